@@ -1,0 +1,44 @@
+"""Label broadcast audio as speech, music, both, noise or silence."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from airsift.errors import AirsiftError, RecordingError, UsageError
+
+if TYPE_CHECKING:
+    from airsift.engine.label import label
+    from airsift.engine.relabel import relabel
+    from airsift.engine.segment import segment
+    from airsift.engine.train import train
+    from airsift.results.evaluate import evaluate
+    from airsift.results.export import export
+    from airsift.results.query import query
+    from airsift.results.report import report
+    from airsift.results.status import status
+
+__all__ = [
+    "AirsiftError",
+    "RecordingError",
+    "UsageError",
+    "evaluate",
+    "export",
+    "label",
+    "query",
+    "relabel",
+    "report",
+    "segment",
+    "status",
+    "train",
+]
+
+_PACKAGE_OF = {
+    **dict.fromkeys(("label", "relabel", "segment", "train"), "engine"),
+    **dict.fromkeys(("evaluate", "export", "query", "report", "status"), "results"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Each function is imported on first use, so that no command pays for another's libraries.
+    if name not in _PACKAGE_OF:
+        raise AttributeError(f"module 'airsift' has no attribute {name!r}")
+    return getattr(import_module(f"airsift.{_PACKAGE_OF[name]}.{name}"), name)

@@ -1,0 +1,1 @@
+"""One recording, from audio to segments, with no storage and no scheduler."""

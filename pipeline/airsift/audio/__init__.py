@@ -1,0 +1,1 @@
+"""Bytes to 16 kHz mono blocks on a true timeline."""

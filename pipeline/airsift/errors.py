@@ -1,0 +1,17 @@
+"""The exceptions that airsift raises on purpose. Each message says what, where and what to do."""
+
+
+class AirsiftError(Exception):
+    """Root of all airsift errors. Raised as itself, it means the job could not finish."""
+
+
+class UsageError(AirsiftError):
+    """The call was wrong: an option, a location, or the content of a table or model file."""
+
+
+class RecordingError(AirsiftError):
+    """One recording cannot be labelled, and will fail the same way until the file changes."""
+
+
+class PassingError(RecordingError):
+    """One recording could not be read this time; the next run tries it again."""

@@ -1,0 +1,1 @@
+"""Classifiers and the model file. Arrays in, arrays out."""

@@ -1,0 +1,71 @@
+"""What the pipeline asks of a model. Silence and missing time are never a model's business."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.features.frames import Frames
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The user's say in how scores become labels."""
+
+    speech_bias: float = 0.0
+    """Added to the log-odds of "any speech"."""
+    music_bias: float = 0.0
+    """Added to the log-odds of "any music"."""
+    unclassified: bool = False
+    """Label a pattern never seen in training `unclassified`, instead of taking the vote."""
+
+
+class Verdict(NamedTuple):
+    """A model's answer for each of n ticks or pieces."""
+
+    labels: NDArray[np.int8]
+    """(n,) `Label` values."""
+    confidence: NDArray[np.float32]
+    """(n,) the chance that the label is right."""
+    speech: NDArray[np.float32]
+    """(n,) the chance of any speech."""
+    music: NDArray[np.float32]
+    """(n,) the chance of any music."""
+
+
+class Model(ABC):
+    """A fitted model: plain data that a model file can hold."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """JSON-able settings, and numeric arrays."""
+
+    @classmethod
+    @abstractmethod
+    def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """The inverse of `to_data`. Raises KeyError or ValueError for data that makes no model."""
+
+
+class FrameModel(Model):
+    """Scores frames while the audio is decoded, so `relabel` cannot apply it."""
+
+    @abstractmethod
+    def score(self, frames: Frames) -> NDArray[np.float32]:
+        """The map step: (ticks, k) scores for whole seconds of frames, a chunk with its halo."""
+
+    @abstractmethod
+    def decide(self, scores: NDArray[np.float32], decoding: Decoding) -> Verdict:
+        """The reduce step: a verdict per tick from the scores of a whole recording."""
+
+
+class PieceModel(Model):
+    """Classifies rows of the `features` table, each on its own."""
+
+    @abstractmethod
+    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
+        """A verdict per piece, from columns named as in the `features` table."""

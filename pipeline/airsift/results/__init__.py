@@ -1,0 +1,1 @@
+"""Answers from the output tables: evaluate, query, export, report, status."""

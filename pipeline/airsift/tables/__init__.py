@@ -1,0 +1,1 @@
+"""What is read and stored: inputs, annotations, the output tables and their commits."""
