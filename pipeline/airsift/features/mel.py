@@ -38,3 +38,26 @@ def cepstral_basis(bands: int, coefficients: int) -> NDArray[np.float32]:
     basis = np.cos(angles) * np.sqrt(2 / bands)
     basis[:, 0] /= np.sqrt(2)
     return basis.astype(np.float32)
+
+
+class MelBank:
+    """Applies `filter_bank` a few bands at a time, which skips most of the matrix's zeros."""
+
+    _GROUP = 16
+
+    def __init__(self, window: int, bands: int) -> None:
+        self.bands = bands
+        weights = filter_bank(window, bands)
+        self._groups = []
+        for first in range(0, bands, self._GROUP):
+            group = slice(first, first + self._GROUP)
+            used = np.flatnonzero(weights[:, group].any(axis=1))
+            bins = slice(used[0], used[-1] + 1)
+            self._groups.append((bins, group, weights[bins, group].copy()))
+
+    def __call__(self, power: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(frames, bins) -> (frames, bands)."""
+        mel = np.empty((len(power), self.bands), np.float32)
+        for bins, group, weights in self._groups:
+            np.matmul(power[:, bins], weights, out=mel[:, group])
+        return mel

@@ -1,0 +1,92 @@
+"""Where things lie under OUT, and which files make up a table at this moment."""
+
+import json
+import os
+import posixpath
+from dataclasses import dataclass, field
+
+import pyarrow.parquet as pq
+from fsspec import AbstractFileSystem
+
+from airsift.errors import UsageError
+from airsift.tables.schemas import FORMAT_VERSION, VERSION_KEY
+from airsift.tables.storage import (
+    Location,
+    cause_of,
+    is_store_error,
+    locate,
+    patiently,
+    without_secrets,
+)
+
+CONTROL = "_airsift"
+SETTINGS = f"{CONTROL}/settings.json"
+JOURNAL = f"{CONTROL}/commit.json"
+LOCKS = f"{CONTROL}/lock"
+STAGING = f"{CONTROL}/staging"
+SHARDS = f"{CONTROL}/shards"
+
+QUICK_PATIENCE_S = 4.0
+"""For the first look at a location, where a mistake is likelier than an outage."""
+
+
+def part_path(root: str, table: str, part: str, *, staged: bool = False) -> str:
+    # Staged files do not end in .parquet, so that no glob over OUT takes them for rows.
+    return f"{root}/{STAGING}/{part}.{table}" if staged else f"{root}/{table}/{part}.parquet"
+
+
+@dataclass(frozen=True)
+class Commit:
+    """One change to the tables. It has happened once it is in the journal."""
+
+    add: list[str] = field(default_factory=list)
+    remove: list[str] = field(default_factory=list)
+
+
+def unfinished_commit(fs: AbstractFileSystem, root: str) -> Commit | None:
+    try:
+        return Commit(**json.loads(patiently(lambda: fs.cat_file(f"{root}/{JOURNAL}"))))
+    except FileNotFoundError:
+        return None
+
+
+def list_parts(fs: AbstractFileSystem, root: str, table: str) -> dict[str, int]:
+    """The size of each part in a table's folder, by name."""
+    folder = f"{root}/{table}/"
+    found = patiently(lambda: fs.find(folder, detail=True))
+    return {
+        path.removeprefix(folder).removesuffix(".parquet"): details["size"]
+        for path, details in sorted(found.items())
+        if path.endswith(".parquet") and not posixpath.basename(path).startswith(".")
+    }
+
+
+def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str]]:
+    """The files of a table, right even where a job died inside a commit. There may be none."""
+    fs, root = locate(out)
+    name = without_secrets(os.fspath(out))
+    try:
+        marks = (f"{root}/{SETTINGS}", f"{root}/recordings", f"{root}/{table}")
+        patiently(lambda: fs.ls(root), patience_s=QUICK_PATIENCE_S)
+        if not any(map(fs.exists, marks)):
+            raise UsageError(f"{name}: holds no airsift tables. Name the OUT of `airsift label`.")
+        commit = unfinished_commit(fs, root) or Commit()
+        parts = list_parts(fs, root, table)
+        files = [part_path(root, table, part) for part in parts if part not in commit.remove]
+        files += [part_path(root, table, p, staged=True) for p in commit.add if p not in parts]
+        if files:
+            _check_version(fs, files[-1], name)
+    except Exception as error:
+        if not is_store_error(error):
+            raise
+        raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
+    return fs, files
+
+
+def _check_version(fs: AbstractFileSystem, path: str, name: str) -> None:
+    try:
+        metadata = patiently(lambda: pq.read_schema(path, filesystem=fs)).metadata or {}
+    except ValueError as error:
+        raise UsageError(f"{path}: not a Parquet file ({error}).") from None
+    if int(metadata.get(VERSION_KEY, FORMAT_VERSION)) > FORMAT_VERSION:
+        raise UsageError(f"{name}: written by a newer airsift. Upgrade airsift to read it.")

@@ -1,0 +1,136 @@
+"""Locations on any fsspec file system, and patience with the ones that are briefly away."""
+
+import errno
+import logging
+import os
+import random
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import fsspec
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from airsift.errors import UsageError
+
+Location = str | os.PathLike[str]
+T = TypeVar("T")
+
+PATIENCE_S = 150.0
+"""How long a store may stay away before a read or write is given up."""
+
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
+_USER_INFO = re.compile(r"(?<=://)[^/@\s]*:[^/\s]*@")
+_WEB_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
+_LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
+_LASTING_CODES = {errno.EINVAL, errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG}
+_LASTING_CODES |= {errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
+_NETWORK_PACKAGES = {"aiobotocore", "aiohttp", "botocore", "urllib3"}
+_LASTING_NETWORK_ERRORS = {"NoCredentialsError", "PartialCredentialsError", "ParamValidationError"}
+
+log = logging.getLogger("airsift")
+
+
+def is_url(location: Location) -> bool:
+    """Anything else is a local path, taken as typed: `a:b.mp3` and `x::y.wav` are file names."""
+    return _URL.match(os.fspath(location)) is not None
+
+
+def locate(location: Location) -> tuple[AbstractFileSystem, str]:
+    """The file system of a location, and the path on it."""
+    if not is_url(location):
+        path = os.path.abspath(os.path.expanduser(location))
+        return LocalFileSystem(auto_mkdir=True), path.replace(os.sep, "/")
+    url = os.fspath(location)
+    try:
+        if url.startswith(("s3://", "s3a://")):
+            # Listings are never cached, as other processes write too. Retries are `patiently`'s.
+            once = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 64}
+            s3 = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=once)
+            s3.retries = 1
+            return s3, url.partition("://")[2].rstrip("/")
+        fs, path = fsspec.core.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise UsageError(without_secrets(f"{url}: {error}")) from None
+    return locate(path) if is_local(fs) else (fs, path)
+
+
+def is_local(fs: AbstractFileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
+
+
+def without_secrets(text: str) -> str:
+    """Drops passwords and signed queries from the URLs in a name or message."""
+    return _WEB_QUERY.sub(r"\1", _USER_INFO.sub("", text)) if "://" in text else text
+
+
+def is_store_error(error: BaseException) -> bool:
+    """s3fs lets some of its network libraries' own exceptions through."""
+    return isinstance(error, OSError) or (
+        type(error).__module__.partition(".")[0] in _NETWORK_PACKAGES
+    )
+
+
+def cause_of(error: BaseException) -> str:
+    """A store error in a few words."""
+    if isinstance(error, FileNotFoundError) and not error.strerror:
+        return f"not found ({without_secrets(str(error))})"
+    return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
+
+
+def patiently(action: Callable[[], T], *, patience_s: float | None = None) -> T:
+    """Runs `action`, again with back-off while it fails in a way that may pass."""
+    give_up_at = time.monotonic() + (PATIENCE_S if patience_s is None else patience_s)
+    pause_s = 0.05
+    while True:
+        try:
+            return action()
+        except Exception as error:
+            if not _may_pass(error) or time.monotonic() + pause_s > give_up_at:
+                raise
+            if pause_s > 2:
+                log.warning("The store does not answer (%s). Trying again.", cause_of(error))
+        time.sleep(pause_s * random.uniform(0.5, 1))
+        pause_s = min(2 * pause_s, 5.0)
+
+
+def _may_pass(error: Exception) -> bool:
+    return (
+        is_store_error(error)
+        and not isinstance(error, _LASTING_ERRORS)
+        and getattr(error, "errno", None) not in _LASTING_CODES
+        and type(error).__name__ not in _LASTING_NETWORK_ERRORS
+    )
+
+
+def read_bytes(location: Location) -> bytes:
+    """A small file that the user named, whole."""
+    fs, path = locate(location)
+    try:
+        return patiently(lambda: fs.cat_file(path), patience_s=5)
+    except Exception as error:
+        if not is_store_error(error):
+            raise
+        name = without_secrets(os.fspath(location))
+        raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
+
+
+def write_bytes(fs: AbstractFileSystem, path: str, data: bytes) -> None:
+    """No reader ever sees part of the file, and it outlasts a power cut."""
+    if not is_local(fs):
+        patiently(lambda: fs.pipe_file(path, data))
+        return
+    folder, name = os.path.split(path)
+    os.makedirs(folder, exist_ok=True)
+    unfinished = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(unfinished, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(unfinished, path)
+    finally:
+        if os.path.exists(unfinished):
+            os.remove(unfinished)
