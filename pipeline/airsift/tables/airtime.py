@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from airsift.errors import UsageError
+from airsift.tables.dates import with_abbreviation
 from airsift.tables.zones import zone_named
 
 
@@ -115,7 +116,7 @@ class PathPattern:
         if "z" in fields:
             time = datetime.fromisoformat(f"{time:%Y-%m-%dT%H:%M:%S.%f}{fields['z'].upper()}")
         elif "Z" in fields:
-            time = _with_abbreviation(time, fields["Z"].upper())
+            time = with_abbreviation(time, fields["Z"])
         return time.astimezone(UTC)
 
 
@@ -129,16 +130,6 @@ def _date(fields: dict[str, str]) -> tuple[int, int, int]:
         return year, day.month, day.day
     month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"][:3].lower()) + 1
     return year, month, int(fields["d"])
-
-
-def _with_abbreviation(time: datetime, abbreviation: str) -> datetime:
-    """Tell the two passes of a repeated hour apart by their names, such as EDT and EST."""
-    for candidate in (time, time.replace(fold=1)):
-        if candidate.tzname() == abbreviation:
-            return candidate
-    if abbreviation in ("UTC", "GMT", "Z"):
-        return time.replace(tzinfo=UTC)
-    raise ValueError(f"{time} is not in {abbreviation}")
 
 
 def _fault_in(pattern: str, fields: set[str]) -> str | None:

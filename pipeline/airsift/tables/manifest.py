@@ -1,0 +1,82 @@
+"""Manifests: tables that list recordings, and perhaps their station and air time."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from airsift.errors import UsageError
+from airsift.tables.airtime import OnAir
+from airsift.tables.dates import DateReader, has_clock
+from airsift.tables.sheets import Row, read_sheet
+from airsift.tables.storage import Location, is_url, without_secrets
+from airsift.tables.zones import zone_named
+
+COLUMNS = {
+    "file": ("recording", "path", "file_path", "filepath", "url", "uri", "file_name", "filename"),
+    "station": ("station_name", "call_sign", "callsign", "channel", "service"),
+    "aired_at": (
+        *("airedat", "aired", "aired_on", "air_date", "broadcast_at", "broadcast_date"),
+        *("date_time", "datetime", "timestamp", "date", "air_time", "start_time"),
+    ),
+    # The time of day, where it has a column of its own.
+    "time": ("air_time", "broadcast_time", "start_time"),
+}
+_UNKNOWN = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown", "#n/a"}
+
+
+def read_manifest(location: Location, timezone: str | None = None) -> Iterator[tuple[str, OnAir]]:
+    """Stream each row's recording, as an absolute path or a URL, and what the row says of it.
+
+    Times that name no zone are in `timezone` (default UTC).
+    """
+    location = os.fspath(location)
+    read_date = DateReader(
+        zone_named(timezone), lambda: (row.cells["aired_at"] for row in _rows(location))
+    )
+    if is_url(location):
+        folder = posixpath.dirname(without_secrets(location))
+    else:
+        folder = os.path.dirname(os.path.abspath(os.path.expanduser(location)))
+    for row in _rows(location):
+        file, station, aired_at = row.cells["file"], row.cells["station"], _aired_at(row)
+        if file is None:
+            raise row.error("the file is empty. Fill it in, or remove the row.")
+        try:
+            instant = None if aired_at is None else read_date(aired_at)
+        except ValueError as error:
+            raise row.error(str(error)) from None
+        yield _resolve(str(file), folder), OnAir(None if station is None else str(station), instant)
+
+
+def manifest_has(location: Location, column: str) -> bool:
+    """Whether a manifest that can be read has a `station` or an `aired_at` column."""
+    try:
+        next(read_sheet(os.fspath(location), COLUMNS, required=("file", column)), None)
+    except UsageError:
+        return False
+    return True
+
+
+def _rows(location: str) -> Iterator[Row]:
+    return read_sheet(location, COLUMNS, required=("file",))
+
+
+def _aired_at(row: Row) -> object | None:
+    value, clock = row.cells["aired_at"], row.cells["time"]
+    if value is None or (isinstance(value, str | float) and str(value).lower() in _UNKNOWN):
+        return None
+    if clock is None or clock == value:
+        return value
+    day = str(value).removesuffix(" 00:00:00")
+    return value if has_clock(day) else f"{day} {clock}"
+
+
+def _resolve(file: str, folder: str) -> str:
+    if is_url(file):
+        return file
+    if "\\" in file and "/" not in file:  # saved on Windows
+        file = file.replace("\\", "/")
+    scheme, separator, folder = folder.rpartition("://")
+    if file.startswith(("/", "~/")):
+        return posixpath.normpath(os.path.expanduser(file))
+    return scheme + separator + posixpath.normpath(f"{folder.rstrip('/')}/{file}")
