@@ -1,0 +1,63 @@
+"""Which ticks are silent or missing. That is the same for every model."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from airsift.features.frames import Floats
+from airsift.grid import TICKS_PER_S
+from airsift.labels import Label
+
+SOUND = -1
+"""The content of a tick that is neither `Label.SILENCE` nor `Label.MISSING`."""
+
+INAUDIBLE_DB = -80.0
+"""Under this, in dB of full scale, anything is silence."""
+ROOM_TONE_DB = -55.0
+"""Under this, sound that holds steady is silence. Speech and music that quiet are still labelled."""
+STEADY_RANGE_DB = 4.0
+QUIET_NOISE_DB = -50.0
+"""Under this, what a model calls noise is silence."""
+SHORTEST_SILENCE_TICKS = 11
+"""Shorter pauses belong to the sound around them."""
+
+_FLOOR_POWER = 1e-12
+
+
+def decibels(power: NDArray[np.floating]) -> Floats:
+    return 10 * np.log10(np.maximum(power, _FLOOR_POWER), dtype=np.float32)
+
+
+def tick_count(duration_s: float) -> int:
+    return max(math.ceil(duration_s * TICKS_PER_S - 1e-6), 1)
+
+
+def tick_content(level: Floats, holes: Iterable[tuple[float, float]]) -> NDArray[np.int8]:
+    """`SOUND`, `Label.SILENCE` or `Label.MISSING` for each tick."""
+    missing = np.zeros(len(level), bool)
+    for start_s, end_s in holes:
+        first = min(round(start_s * TICKS_PER_S), len(level) - 1)
+        missing[first : max(round(end_s * TICKS_PER_S), first + 1)] = True
+    # A hole is filled with zeros, which must not make a pause beside it look long.
+    level_db = np.where(missing, 0, decibels(level))
+    content = np.full(len(level), SOUND, np.int8)
+    content[_silent(level_db)] = Label.SILENCE
+    content[missing] = Label.MISSING
+    return content
+
+
+def _silent(level_db: Floats) -> NDArray[np.bool_]:
+    """Ticks in some window that is inaudible, or quiet and steady, throughout."""
+    window = SHORTEST_SILENCE_TICKS
+    highest = ndimage.maximum_filter1d(level_db, window)
+    lowest = ndimage.minimum_filter1d(level_db, window)
+    centres = (highest < INAUDIBLE_DB) | (
+        (highest < ROOM_TONE_DB) & (highest - lowest < STEADY_RANGE_DB)
+    )
+    # At the ends windows are mirrored, and a short lead-in would pass for a whole one.
+    if len(level_db) >= window:
+        centres[: window // 2] = centres[len(centres) - window // 2 :] = False
+    return ndimage.maximum_filter1d(centres, window)

@@ -1,0 +1,43 @@
+"""Any channels to one, so that nothing cancels out and no dead channel dims the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_WEIGHT_OF_CHANNEL = {"FC": 2**0.5, "LFE": 0.0, "LFE2": 0.0}
+_WEIGHT_OF_CHANNEL |= dict.fromkeys(("BL", "BR", "BC", "SL", "SR"), 2**-0.5)
+_DEAD_POWER = 1e-4
+"""Of the loudest channel's."""
+_PROBES = 2048
+
+
+def downmix(
+    channels: Sequence[NDArray[np.number]], names: Sequence[str], *, full_scale: float
+) -> NDArray[np.float32]:
+    """A weighted mean of the live channels, each turned to agree in phase with the loudest."""
+    weights = _weights(channels, names) if len(channels) > 1 else np.ones(1)
+    first, *others = np.flatnonzero(weights)
+    weights = (weights / full_scale).astype(np.float32)
+    mono = np.multiply(channels[first], weights[first], dtype=np.float32, casting="unsafe")
+    for index in others:
+        mono += np.multiply(channels[index], weights[index], dtype=np.float32, casting="unsafe")
+    return mono
+
+
+def _weights(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float64]:
+    step = len(channels[0]) // _PROBES | 1
+    probes = np.array([channel[::step] for channel in channels], np.float64)
+    probes[~np.isfinite(probes)] = 0
+    probes -= probes.mean(axis=1, keepdims=True)
+    weights = np.array([_WEIGHT_OF_CHANNEL.get(name, 1.0) for name in names])
+    power = np.vecdot(probes, probes)
+    loudest = np.argmax(power * (weights > 0))
+    if power[loudest] < _DEAD_POWER * power.max() or not weights[loudest]:
+        # Unnamed channels get guessed names, so the sound may well be in the "LFE".
+        loudest = np.argmax(power)
+        weights[loudest] = 1
+    weights *= power >= _DEAD_POWER * power[loudest]
+    weights /= weights.sum()
+    signs = np.where(probes @ probes[loudest] < 0, -1, 1)
+    return weights * signs * signs[np.flatnonzero(weights)[0]]

@@ -1,0 +1,99 @@
+"""Reading one span of a recording, and finding where the next can start."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from airsift.audio.container import Track
+from airsift.audio.decode import stretches
+from airsift.audio.tape import Samples, Tape
+from airsift.audio.timeline import RUN_S, Checkpoint, Ending, PlacedRun, Timeline
+from airsift.grid import CHUNK_S, HALO_S, SAMPLE_RATE
+
+_SETTLING_S = 1
+"""Resampled ahead of the halo, and thrown away."""
+
+_PRE_ROLL_S = HALO_S + _SETTLING_S + 2 * RUN_S + 1
+"""From a checkpoint to its shard. No run that reaches the shard holds a decoder's first frames."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Seconds `start_s` to `stop_s` of a recording, or to its end. Both are whole chunks."""
+
+    start_s: int = 0
+    stop_s: int | None = None
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def first_s(self) -> int:
+        """Where its halo starts."""
+        return max(self.start_s - HALO_S, 0)
+
+    def following(self, checkpoint: Checkpoint | None) -> "Shard":
+        assert self.stop_s is not None
+        return Shard(self.stop_s, 2 * self.stop_s - self.start_s, checkpoint)
+
+
+def first_shard(seconds: float | None) -> Shard:
+    """`seconds` is rounded up to whole chunks."""
+    return Shard(0, None if seconds is None else math.ceil(seconds / CHUNK_S) * CHUNK_S)
+
+
+class ShardReader:
+    """`pulse` is called as the work moves on, with the time reached in the recording."""
+
+    def __init__(
+        self, track: Track, shard: Shard, pulse: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self._track, self._shard, self._pulse = track, shard, pulse
+        self._stop_s = math.inf if shard.stop_s is None else shard.stop_s
+        mark_s = -1 if shard.stop_s is None else shard.stop_s - _PRE_ROLL_S
+        self._timeline = Timeline(track, shard.checkpoint, mark_s=mark_s)
+        self._tape_start_s = max(shard.first_s - _SETTLING_S, 0)
+        self._tape = Tape(self._tape_start_s)
+        self._reached_s = 0.0
+
+    def samples(self) -> Iterator[Samples]:
+        """16 kHz mono from `first_s` on. Stop taking them when the shard has what it needs."""
+        unwanted = (self._shard.first_s - self._tape_start_s) * SAMPLE_RATE
+        for samples in self._tape.play(stretches(self._track, self._runs())):
+            yield samples[unwanted:]
+            unwanted = max(unwanted - len(samples), 0)
+
+    def skim(self) -> None:
+        """Passes over the shard without decoding it, to learn `next_shard`."""
+        for run in self._runs():
+            if run.end_s > self._stop_s:
+                break
+
+    def _runs(self) -> Iterator[PlacedRun]:
+        for run in self._timeline:
+            self._reached_s = run.end_s
+            self._pulse(run.start_s)
+            yield run
+
+    @property
+    def next_shard(self) -> Shard | None:
+        if self._reached_s <= self._stop_s:
+            return None
+        return self._shard.following(self._timeline.checkpoint)
+
+    @property
+    def end_s(self) -> float:
+        """Where the audio read so far ends, within the shard."""
+        return min(self._tape.end_s, self._stop_s)
+
+    @property
+    def holes(self) -> list[tuple[float, float]]:
+        first, last = self._shard.start_s, self._stop_s
+        return [(max(a, first), min(b, last)) for a, b in self._tape.holes if b > first and a < last]
+
+    @property
+    def ending(self) -> Ending | None:
+        """Set once the file has been read to its end. Packets that did not decode count too."""
+        ending = self._timeline.ending
+        undecoded_s = self._reached_s - self._tape.end_s
+        if ending and undecoded_s > 1:
+            return Ending(ending.clock_jumps, ending.shortfall_s + undecoded_s)
+        return ending

@@ -1,0 +1,89 @@
+"""Stretches at any rate to one unbroken 16 kHz stream, with zeros where audio is missing."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.audio.decode import Stretch
+from airsift.grid import BLOCK_S, SAMPLE_RATE
+
+Samples = NDArray[np.float32]
+
+LEAST_HOLE_S = 0.04
+"""Shorter gaps are filled without a word: coarse timestamps leave them in whole recordings."""
+
+_FILTER = {"filter_size": "16"}
+
+
+class Tape:
+    """Starts at second `first_s` of the recording, and drops whatever lies before.
+
+    The resampler is a plain FIR filter that always starts on a whole second, so two tapes give
+    the same bits wherever they overlap, but for the later one's first few milliseconds.
+    """
+
+    def __init__(self, first_s: int = 0) -> None:
+        self.holes: list[tuple[float, float]] = []
+        self._rate, self._fed = 1, first_s
+        self._given = first_s * SAMPLE_RATE
+        self._made = self._given
+        self._resampler: av.AudioResampler | None = None
+
+    @property
+    def end_s(self) -> float:
+        return self._fed / self._rate
+
+    def play(self, stretches: Iterable[Stretch]) -> Iterator[Samples]:
+        for start_s, rate, samples in stretches:
+            if start_s + len(samples) / rate <= self.end_s:
+                continue
+            if start_s - self.end_s >= LEAST_HOLE_S:
+                self.holes.append((self.end_s, start_s))
+            if rate != self._rate:
+                yield from self._drain()
+                self._restart(rate)
+            start = round(start_s * rate)
+            while self._fed < start:
+                yield from self._feed(np.zeros(min(start - self._fed, BLOCK_S * rate), np.float32))
+            samples = samples[self._fed - start :]
+            if np.isnan(samples @ samples):
+                samples = self._without_nan(samples)
+            yield from self._feed(samples)
+        yield from self._drain()
+
+    def _without_nan(self, samples: Samples) -> Samples:
+        unusable = np.isnan(samples)
+        edges = np.flatnonzero(np.diff(unusable, prepend=False, append=False)).reshape(-1, 2)
+        long_edges = edges[edges[:, 1] - edges[:, 0] >= LEAST_HOLE_S * self._rate]
+        self.holes += map(tuple, ((self._fed + long_edges) / self._rate).tolist())
+        return np.where(unusable, np.float32(0), samples)
+
+    def _restart(self, rate: int) -> None:
+        second = self._fed // self._rate
+        self._rate, self._fed, self._made = rate, second * rate, second * SAMPLE_RATE
+        self._resampler = av.AudioResampler("fltp", "mono", SAMPLE_RATE, options=_FILTER, threads=1)
+
+    def _feed(self, samples: Samples) -> Iterator[Samples]:
+        self._fed += len(samples)
+        return self._resample(samples)
+
+    def _drain(self) -> Iterator[Samples]:
+        """Zeros push the last samples out of the filter."""
+        if self._resampler:
+            yield from self._resample(np.zeros(self._rate // 20, np.float32))
+
+    def _resample(self, samples: Samples) -> Iterator[Samples]:
+        if not len(samples) or not self._resampler:
+            return
+        frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        frame.sample_rate = self._rate
+        due = math.ceil(self._fed * SAMPLE_RATE / self._rate)
+        for resampled in self._resampler.resample(frame):
+            made = np.frombuffer(resampled.planes[0], np.float32, resampled.samples)
+            fresh = made[max(self._given - self._made, 0) : max(due - self._made, 0)]
+            self._made += len(made)
+            self._given += len(fresh)
+            yield fresh

@@ -1,0 +1,62 @@
+"""Whether a WAV header's size field can be believed. FFmpeg always believes it."""
+
+import os
+import struct
+from typing import BinaryIO, NamedTuple
+
+_MOST_CHUNKS = 1000
+_PLACEHOLDERS = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 1 << 32)
+"""What recorders write while they do not know the size yet."""
+
+
+class WavClaim(NamedTuple):
+    declared_s: float | None
+    audio_goes_on: bool
+    """The bytes after the declared end are more audio, not further chunks."""
+
+
+def wav_claim(file: BinaryIO) -> WavClaim | None:
+    """None for a file that is not WAV, BWF or RF64, or has no data chunk."""
+    file_size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(12)
+    if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
+        return None
+    byte_rate, size_64 = 0, None
+    for _ in range(_MOST_CHUNKS):
+        start = file.tell() + 8
+        name, size, byte_rate_here, size_64_here = _chunk_head(file)
+        if name == b"fmt ":
+            byte_rate = byte_rate_here
+        elif name == b"ds64":
+            size_64 = size_64_here
+        elif name == b"data":
+            size = size if size_64 is None else size_64
+            is_placeholder = size == 0 or any(size in values for values in _PLACEHOLDERS)
+            return WavClaim(
+                declared_s=None if is_placeholder or not byte_rate else size / byte_rate,
+                audio_goes_on=not _chunk_or_end_at(file, start + size, file_size),
+            )
+        if start + size >= file_size:
+            break
+        file.seek(start + size + size % 2)
+    return None
+
+
+def _chunk_head(file: BinaryIO) -> tuple[bytes, int, int, int]:
+    """Name and size, then the 32 and the 64 bits that start 8 bytes into the body."""
+    head = file.read(24).ljust(24, b"\0")
+    name, size, field = struct.unpack("<4sI8xQ", head)
+    return name, size, field & 0xFFFFFFFF, field
+
+
+def _chunk_or_end_at(file: BinaryIO, position: int, file_size: int) -> bool:
+    if position + 8 > file_size:
+        return position <= file_size
+    for start in (position, position + position % 2):  # not every writer pads to even sizes
+        file.seek(start)
+        name, size, _, _ = _chunk_head(file)
+        is_chunk = name.rstrip(b" ").replace(b"_", b"").isalnum() and start + size <= file_size
+        if is_chunk or name[:3] in (b"ID3", b"TAG"):
+            return True
+    return False
