@@ -1,0 +1,44 @@
+"""Training rows that stay on the workers, and map-reduce over them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import dask
+from dask.delayed import delayed
+from distributed import Client
+from tlz import partition_all
+
+from airsift.models.examples import Examples
+
+T = TypeVar("T")
+
+FAN_IN = 8
+
+_task = partial(delayed, pure=False, traverse=False)
+
+
+@dataclass(frozen=True)
+class DaskPartitions:
+    parts: Sequence[Any]
+    """Futures of `Examples`; with no client, the `Examples` themselves."""
+    client: Client | None = None
+
+    def reduce(self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
+        results = list(map(_task(summarise), self._parts()))
+        while len(results) > 1:
+            results = [_task(combine)(list(some)) for some in partition_all(FAN_IN, results)]
+        return self._compute(results)[0]
+
+    def regroup(
+        self, deal: Callable[[Examples], list[Any]], finish: Callable[[list[Any]], T], hands: int
+    ) -> list[T]:
+        dealt = list(map(_task(deal, nout=hands), self._parts()))
+        return self._compute([_task(finish)(list(shares)) for shares in zip(*dealt, strict=True)])
+
+    def _parts(self) -> Sequence[Any]:
+        return self.parts if self.client else list(map(_task, self.parts))
+
+    def _compute(self, results: list[Any]) -> list[Any]:
+        return list(dask.compute(*results, scheduler=self.client or "sync", optimize_graph=False))

@@ -1,0 +1,83 @@
+"""C4.5 as map-reduce.
+
+Large nodes are split on tallies summed over the partitions. The rows of each smaller node then
+go to one task, which grows and prunes that subtree exactly. Sizes alone decide which is which,
+so the tree does not depend on how the rows were partitioned.
+"""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.models.c45.criterion import Options, best_tests, may_split
+from airsift.models.c45.grow import fit_tree
+from airsift.models.c45.prune import prune_by_counts
+from airsift.models.c45.tally import MOST_NODES, add_tallies, cuts_of, tally_part
+from airsift.models.c45.tree import LEAF, Indices, Tree
+from airsift.models.examples import Examples, Partitions
+
+ROWS_IN_A_TASK = 400_000
+
+
+def fit_c45(
+    partitions: Partitions,
+    counts: NDArray[np.int64],
+    options: Options,
+    *,
+    rows_in_a_task: int = ROWS_IN_A_TASK,
+) -> Tree:
+    """`counts` is the number of rows of each class."""
+    tree, looked_at = Tree.leaves(counts[None]), 0
+    while looked_at < len(tree):
+        large = may_split(tree.counts, options) & (tree.counts.sum(axis=1) > rows_in_a_task)
+        nodes = looked_at + np.flatnonzero(large[looked_at:])
+        looked_at = len(tree)
+        for start in range(0, len(nodes), MOST_NODES):
+            tree = split_large(partitions, tree, nodes[start : start + MOST_NODES], options)
+
+    small = may_split(tree.counts, options) & (tree.counts.sum(axis=1) <= rows_in_a_task)
+    hands = _pack(np.flatnonzero(small), tree.counts.sum(axis=1), rows_in_a_task)
+    grown = partitions.regroup(
+        partial(_deal, tree=tree, hands=hands),
+        partial(_grow_hand, class_count=len(counts), options=options),
+        len(hands),
+    )
+    subtrees = {node: subtree for hand in grown for node, subtree in hand.items()}
+    return prune_by_counts(tree.grafted(subtrees), options)
+
+
+def split_large(partitions: Partitions, tree: Tree, nodes: Indices, options: Options) -> Tree:
+    tallies = partitions.reduce(partial(tally_part, tree=tree, nodes=nodes), add_tallies)
+    counts = tree.counts[nodes]
+    feature, cuts = best_tests([cuts_of(tally, counts, options) for tally in tallies], counts)
+    split = feature != LEAF
+    return tree.split(nodes[split], feature[split], cuts.below[split], cuts.left_counts[split])
+
+
+def _pack(nodes: Indices, cases: NDArray[np.int64], most_rows: int) -> list[list[int]]:
+    """Several small nodes share a task."""
+    hands: list[list[int]] = []
+    room = 0
+    for node in sorted(nodes.tolist(), key=lambda node: -cases[node]):
+        if cases[node] > room:
+            hands.append([])
+            room = most_rows
+        hands[-1].append(node)
+        room -= cases[node]
+    return hands
+
+
+def _deal(part: Examples, tree: Tree, hands: list[list[int]]) -> list[dict[int, Examples]]:
+    nodes = np.concatenate(hands)
+    rows_of = dict(zip(nodes.tolist(), tree.rows_at(part.columns, nodes), strict=True))
+    return [{node: part.take(rows_of[node]) for node in hand} for hand in hands]
+
+
+def _grow_hand(
+    shares: list[dict[int, Examples]], class_count: int, options: Options
+) -> dict[int, Tree]:
+    gathered = ((node, Examples.join([share[node] for share in shares])) for node in shares[0])
+    return {
+        node: fit_tree(rows.columns, rows.classes, class_count, options) for node, rows in gathered
+    }

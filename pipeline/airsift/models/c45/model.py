@@ -1,0 +1,76 @@
+"""A fitted tree as a model: on 100 Hz frames, as in the paper, or on stored rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from airsift.features.castan import castan_features
+from airsift.features.frames import Frames
+from airsift.features.names import CASTAN_FEATURES, PIECE_FEATURES
+from airsift.grid import SHORT_FRAMES_PER_S, TICKS_PER_S
+from airsift.labels import Label
+from airsift.models.base import Decoding, FrameModel, Model, PieceModel, Verdict
+from airsift.models.c45.tree import Columns, Tree
+from airsift.models.chances import labels_named, verdict_of
+
+SMOOTHING_TICKS = 31
+"""Two passes of this moving mean. Alone, a frame's label flickers many times a second."""
+
+
+@dataclass(frozen=True)
+class C45(Model):
+    features: ClassVar[tuple[str, ...]]
+
+    tree: Tree
+    labels: tuple[Label, ...]
+
+    @cached_property
+    def _leaf_chances(self) -> NDArray[np.float32]:
+        counts = self.tree.counts + 1  # Laplace: a leaf of two cases is not certain
+        return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def chances(self, columns: Columns) -> NDArray[np.float32]:
+        """(rows, classes)."""
+        return self._leaf_chances.take(self.tree.leaves_of(columns), axis=0)
+
+    def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        return {"labels": [label.text for label in self.labels]}, dict(vars(self.tree))
+
+    @classmethod
+    def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        feature, left, counts = (arrays[name].astype(int) for name in ("feature", "left", "counts"))
+        tree = Tree(feature, arrays["threshold"].astype(np.float32), left, counts)
+        labels = labels_named(settings["labels"])
+        tree.check(features=len(cls.features), classes=len(labels))
+        return cls(tree, labels)
+
+
+class C45Frames(C45, FrameModel):
+    kind = "c45"
+    features = CASTAN_FEATURES
+
+    def score(self, frames: Frames) -> NDArray[np.float32]:
+        chances = self.chances(castan_features(frames).T)
+        per_tick = SHORT_FRAMES_PER_S // TICKS_PER_S
+        return chances.reshape(-1, per_tick, len(self.labels)).mean(axis=1)
+
+    def decide(self, scores: NDArray[np.float32], decoding: Decoding) -> Verdict:
+        for _ in range(2):
+            scores = ndimage.uniform_filter1d(scores, SMOOTHING_TICKS, axis=0)
+        # Time with no audio has no scores, and so no say.
+        scores = np.maximum(scores, 1e-6)
+        return verdict_of(scores / scores.sum(axis=1, keepdims=True), self.labels, decoding)
+
+
+class C45Rows(C45, PieceModel):
+    kind = "c45-rows"
+    features = PIECE_FEATURES
+
+    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
+        columns = np.array([pieces[name] for name in self.features], np.float32)
+        return verdict_of(self.chances(columns), self.labels, decoding)

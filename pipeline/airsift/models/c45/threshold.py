@@ -1,0 +1,31 @@
+"""Castan et al., Table 1: the best that one threshold on one feature can do."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.models.c45.tally import Tally, add_tallies, tally_part, unpacked
+from airsift.models.c45.tree import Tree
+from airsift.models.examples import Partitions
+
+
+def fit_thresholds(partitions: Partitions, counts: NDArray[np.int64]) -> Sequence[Tree]:
+    """For each feature, the tree of one test that makes the fewest training errors."""
+    root, node = Tree.leaves(counts[None]), np.zeros(1, np.intp)
+    tallies = partitions.reduce(partial(tally_part, tree=root, nodes=node), add_tallies)
+    return [
+        root.split(node, node + feature, *_fewest_errors(tally, counts))
+        for feature, tally in enumerate(tallies)
+    ]
+
+
+def _fewest_errors(
+    tally: Tally, counts: NDArray[np.int64]
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    _, values, classes = unpacked(tally)
+    left = np.cumsum(np.eye(len(counts), dtype=int)[classes] * tally.cases[:, None], axis=0)
+    right_cases = left.max(axis=1) + (counts - left).max(axis=1)
+    best = np.argmax(right_cases * np.append(np.diff(values) > 0, True), keepdims=True)
+    return values[best], left[best]

@@ -1,0 +1,101 @@
+"""A fitted `knn-bn` is two look-ups: statistics to each kNN's vote, and the votes to a verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.features.names import STATISTICS_OF
+from airsift.labels import Label
+from airsift.models.base import Decoding, PieceModel, Verdict
+from airsift.models.chances import labels_named, verdict_of
+
+NETWORKS = ("bnc", "naive", "full")
+
+
+class Ranked(NamedTuple):
+    """One feature's kNN."""
+
+    feature: str
+    criterion: float
+    """The paper's C."""
+    k: int
+    error_rate: float
+    """On the rows of each fold, with neighbours from the other folds."""
+
+
+def squares_of(
+    edges: NDArray[np.float32], statistics: Sequence[NDArray[Any]] | NDArray[Any]
+) -> NDArray[np.intp]:
+    """(features, rows): where each row falls on each kNN's grid, counted along its rows.
+
+    `edges` is (2 features, steps - 1), and `statistics` has a column of values for each.
+    """
+    steps = np.array([own.searchsorted(v) for own, v in zip(edges, statistics, strict=True)])
+    return steps[0::2] * (edges.shape[1] + 1) + steps[1::2]
+
+
+def votes_at(tables: NDArray[np.int8], squares: NDArray[np.intp]) -> NDArray[np.int8]:
+    """(features, rows): the paper's h, from `tables` of shape (features, squares)."""
+    return tables.take(squares + tables.shape[1] * np.arange(len(tables))[:, None])
+
+
+def patterns_of(votes: NDArray[np.integer], class_count: int) -> NDArray[np.intp]:
+    """Each column of votes as one number, with the first vote as its highest digit."""
+    return np.ravel_multi_index(tuple(votes), (class_count,) * len(votes))
+
+
+@dataclass(frozen=True)
+class KnnBn(PieceModel):
+    kind = "knn-bn"
+
+    labels: tuple[Label, ...]
+    network: str
+    ranking: tuple[Ranked, ...]
+    """All nine, best first. The first `len(tables)` are in use."""
+    edges: NDArray[np.float32]
+    tables: NDArray[np.int8]
+    """(features, squares): the class that each kNN gives in each square of its grid."""
+    chances: NDArray[np.float32]
+    """(patterns, classes)."""
+    seen: NDArray[np.bool_]
+    """(patterns,): whether the network has an answer of its own."""
+
+    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
+        in_use = self.ranking[: len(self.tables)]
+        statistics = [pieces[name] for one in in_use for name in STATISTICS_OF[one.feature]]
+        votes = votes_at(self.tables, squares_of(self.edges, statistics))
+        patterns = patterns_of(votes, len(self.labels))
+        verdict = verdict_of(self.chances.take(patterns, axis=0), self.labels, decoding)
+        if decoding.unclassified:
+            verdict.labels[~self.seen[patterns]] = Label.UNCLASSIFIED
+        return verdict
+
+    def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        settings = {
+            "labels": [label.text for label in self.labels],
+            "network": self.network,
+            "ranking": [one._asdict() for one in self.ranking],
+        }
+        return settings, {n: getattr(self, n) for n in ("edges", "tables", "chances", "seen")}
+
+    @classmethod
+    def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        labels = labels_named(settings["labels"])
+        ranking = tuple(Ranked(**one) for one in settings["ranking"])
+        edges, chances = (arrays[name].astype(np.float32) for name in ("edges", "chances"))
+        tables, seen = arrays["tables"].astype(np.int8), arrays["seen"].astype(bool)
+        (features, squares), (axes, steps) = tables.shape, edges.shape
+        if not (
+            sorted(one.feature for one in ranking) == sorted(STATISTICS_OF)
+            and 0 < features <= len(ranking)
+            and (axes, (steps + 1) ** 2) == (2 * features, squares)
+            and 0 <= tables.min() <= tables.max() < len(labels)
+            and chances.shape == (*seen.shape, len(labels))
+            and seen.shape == (len(labels) ** features,)
+            and np.allclose(chances.sum(axis=1), 1, atol=1e-3)
+        ):
+            raise ValueError("its tables do not fit together")
+        return cls(labels, settings["network"], ranking, edges, tables, chances, seen)
