@@ -48,7 +48,7 @@ def hzcrr(zcr: Floats) -> Floats:
 
 def vsf(raw_flux: Floats, energy: Floats) -> NDArray[np.float64]:
     """The variance of equation 3 over 0.2 s, relative to the second's power."""
-    return _variance(raw_flux, SECOND // 5) / (np.maximum(_mean(energy, SECOND), 0) + _TINY)
+    return _variation(raw_flux, SECOND // 5) / (np.maximum(_mean(energy, SECOND), 0) + _TINY)
 
 
 def lster(energy: Floats) -> Floats:
@@ -58,7 +58,7 @@ def lster(energy: Floats) -> Floats:
 
 def var_mfcc(mfcc_sum: Floats) -> NDArray[np.float64]:
     """Equation 5, with the square that the paper leaves out, over 0.1 s."""
-    return _variance(mfcc_sum, SECOND // 10)
+    return _variation(mfcc_sum, SECOND // 10)
 
 
 def met(c0_db: Floats) -> NDArray[np.float64]:
@@ -76,9 +76,10 @@ def _mean(values: NDArray[np.floating], frames: int) -> NDArray[np.float64]:
     return ndimage.uniform_filter1d(values, frames, output=np.float64)
 
 
-def _variance(values: Floats, frames: int) -> NDArray[np.float64]:
-    squares = np.square(values, dtype=np.float64)
-    return np.maximum(_mean(squares, frames) - _mean(values, frames) ** 2, 0)
+def _variation(values: Floats, frames: int) -> NDArray[np.float64]:
+    """The variance over `frames`, averaged over a second: one window alone says too little."""
+    variance = _mean(np.square(values, dtype=np.float64), frames) - _mean(values, frames) ** 2
+    return np.maximum(_mean(variance, SECOND), 0)
 
 
 def _seconds_around(values: Floats) -> Floats:
