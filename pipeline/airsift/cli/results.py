@@ -1,0 +1,121 @@
+"""The commands that turn tables into answers: query, export and report."""
+
+import logging
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import airsift
+
+_SELECTING = "Only some recordings"
+
+Out = Annotated[str, Argument(metavar="OUT", help="The folder that `airsift label` wrote.")]
+Timezone = Annotated[
+    str, Option(metavar="ZONE", help="The zone of hours, days and months, such as Europe/Paris.")
+]
+Recordings = Annotated[
+    list[str] | None,
+    Option(
+        metavar="GLOB",
+        help="Paths that end like this, such as '2024/*.mp3'. May be repeated.",
+        rich_help_panel=_SELECTING,
+    ),
+]
+Stations = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Of this station. May be repeated.", rich_help_panel=_SELECTING),
+]
+Since = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Starting at this time or later.", rich_help_panel=_SELECTING),
+]
+Until = Annotated[
+    str | None,
+    Option(metavar="TIME", help="Starting before this time.", rich_help_panel=_SELECTING),
+]
+Root = Annotated[
+    str | None,
+    Option(
+        metavar="FOLDER", help="The top of the archive. Default: the deepest that holds it all."
+    ),
+]
+AudioUrl = Annotated[
+    str | None, Option(metavar="URL", help="Where a web server offers the root folder's audio.")
+]
+
+log = logging.getLogger("airsift")
+
+
+def query(
+    out: Out,
+    sql: Annotated[str, Argument(metavar="SQL", help="A query in DuckDB's SQL.")],
+    format: Annotated[Literal["table", "csv", "json"], Option(help="How to print.")] = "table",
+    timezone: Timezone = "UTC",
+) -> None:
+    """Run SQL over the tables.
+
+    Tables: recordings, segments, features.
+
+    Views: shares_by_hour, shares_by_day, shares_by_month, dead_air, coverage_gaps,
+    coverage_overlaps.
+    """
+    from airsift.results.printing import write_rows
+    from airsift.results.query import answer
+
+    with answer(out, sql, timezone=timezone) as rows:
+        if rows is not None:
+            write_rows(rows, format, sys.stdout.buffer)
+            sys.stdout.flush()
+
+
+def export(
+    out: Out,
+    format: Annotated[
+        Literal["audacity", "textgrid", "ina", "mirex", "rttm", "vtt", "label-studio"],
+        Option(help="The program or standard to write for."),
+    ],
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder to write.")],
+    label: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this label. May be repeated.")
+    ] = None,
+    speech_spans: Annotated[
+        bool, Option("--speech-spans", help="Padded spans of talk, for transcription.")
+    ] = False,
+    pad_seconds: Annotated[float, Option(help="Added to each side of a speech span.")] = 0.5,
+    max_seconds: Annotated[float, Option(help="The longest speech span.")] = 30.0,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace files that are there with other content.")
+    ] = False,
+    root: Root = None,
+    audio_url: AudioUrl = None,
+    timezone: Timezone = "UTC",
+    recording: Recordings = None,
+    station: Stations = None,
+    since: Since = None,
+    until: Until = None,
+    least_confident: Annotated[
+        int | None,
+        Option(metavar="N", help="The N with the least confidence.", rich_help_panel=_SELECTING),
+    ] = None,
+) -> None:
+    """Write labels for other programs, in a tree that mirrors the input."""
+    written = airsift.export(**locals())
+    log.info("Files exported to %s: %d.", output, len(written))
+
+
+def report(
+    out: Out,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")],
+    title: Annotated[str, Option(help="The page's heading.")] = "Airtime report",
+    timezone: Timezone = "UTC",
+    root: Root = None,
+    audio_url: AudioUrl = None,
+    recording: Recordings = None,
+    station: Stations = None,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Write one HTML page that sums up the tables and works offline."""
+    airsift.report(**locals())
+    log.info("Wrote %s.", output)

@@ -1,0 +1,7 @@
+showTotals();
+showStations();
+showSeries();
+showWeek();
+showDeadAir();
+showFailures();
+showRecordings();

@@ -1,0 +1,112 @@
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+import airsift
+from airsift.labels import SHOWN_LABELS
+from tests.support.synthetic import Made, write_tables
+
+
+def rows(out, sql, **options):
+    return [tuple(row.values()) for row in airsift.query(out, sql, **options).to_pylist()]
+
+
+def at(text):
+    return datetime.fromisoformat(f"2020-01-01T{text}Z")
+
+
+def test_a_segment_is_split_at_the_local_month_and_music_includes_both(tmp_path):
+    runs = [("speech", 600), ("both", 1800), ("music", 1200)]
+    made = {
+        "/a.mp3": Made(runs, "fm", "2020-01-31T22:30Z"),
+        "/b.mp3": Made([("noise", 7)], "fm"),
+        "/c.mp3": Made([], "fm", "2020-03-05T00:00Z"),
+    }
+    sql = "SELECT month, recorded_s, both_s, any_music_s, any_speech_share FROM shares_by_month"
+    assert rows(write_tables(tmp_path, made), sql, timezone="Europe/Paris") == [
+        (date(2020, 1, 1), 1800, 1200, 1200, 1),
+        (date(2020, 2, 1), 1800, 600, 1800, 0.333333),
+        (None, 7, 0, 0, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("zone", "first"),
+    [
+        ("America/New_York", "2020-10-31"),
+        ("Europe/London", "2020-03-28"),
+        ("Asia/Kathmandu", "2020-02-28"),
+        ("America/Havana", "2020-10-31"),
+        ("America/Sao_Paulo", "2018-11-03"),
+        ("UTC", "1969-12-30"),
+    ],
+)
+def test_shares_equal_a_count_of_every_minute(tmp_path, zone, first):
+    rng = np.random.default_rng(0)
+    made, minutes = {}, []
+    for index in range(30):
+        station = ("a", "b", None)[index % 3]
+        now = datetime.fromisoformat(first).replace(tzinfo=UTC)
+        now += timedelta(minutes=15 * int(rng.integers(300)))
+        lengths = rng.integers(1, rng.choice([5, 40, 900]), 4).tolist()
+        runs = list(zip(rng.permutation(SHOWN_LABELS).tolist(), lengths, strict=False))
+        made[f"/{index}"] = Made([(label, 60 * n) for label, n in runs], station, now.isoformat())
+        for label in (label for label, count in runs for _ in range(count)):
+            minutes.append((station, now.astimezone(ZoneInfo(zone)), label))
+            now += timedelta(minutes=1)
+    write_tables(tmp_path, made)
+    period_of = {
+        "hour": lambda time: time.replace(minute=0).timestamp(),
+        "day": lambda time: time.date(),
+        "month": lambda time: time.date().replace(day=1),
+    }
+    for grain, period in period_of.items():
+        expected = Counter((station, period(time), label) for station, time, label in minutes)
+        found = {
+            (row["station"], period(row[grain]) if grain == "hour" else row[grain], label): s / 60
+            for row in airsift.query(tmp_path, f"FROM shares_by_{grain}", timezone=zone).to_pylist()
+            for label in SHOWN_LABELS
+            if (s := row[f"{label}_s"])
+        }
+        assert found == expected
+
+
+def test_dead_air_runs_on_from_one_file_into_the_next(tmp_path):
+    opening = [("silence", 3), ("music", 30), ("silence", 4), ("speech", 1), ("silence", 6)]
+    made = {
+        "/a1": Made([("speech", 57), ("silence", 3)], "a", "2020-01-01T00:00Z"),
+        "/a2": Made([("silence", 60)], "a", "2020-01-01T00:01Z"),
+        "/a3": Made(opening, "a", "2020-01-01T00:02Z"),
+        "/b1": Made([("silence", 4)], "b", "2020-01-01T00:00:59Z"),
+        "/undated1": Made([("silence", 8)], "a"),
+        "/undated2": Made([("silence", 9)], "a"),
+    }
+    assert rows(write_tables(tmp_path, made), "FROM dead_air") == [
+        ("a", at("00:00:57"), at("00:02:03"), 66, "/a1", 57),
+        ("a", at("00:02:38"), at("00:02:44"), 6, "/a3", 38),
+        ("a", None, None, 8, "/undated1", 0),
+        ("a", None, None, 9, "/undated2", 0),
+    ]
+
+
+def test_gaps_have_causes_and_overlaps_are_listed(tmp_path):
+    made = {
+        "/00": Made([("music", 7199)], "a", "2020-01-01T00:00Z"),
+        "/00-excerpt": Made([("music", 60)], "a", "2020-01-01T00:30Z"),
+        "/02": Made([("music", 600), ("missing", 60), ("music", 2940)], "a", "2020-01-01T02:00Z"),
+        "/03": Made([], "a", "2020-01-01T03:00Z"),
+        "/04": Made([("music", 3600)], "a", "2020-01-01T04:00Z"),
+        "/07": Made([("music", 3600)], "a", "2020-01-01T07:00Z"),
+        "/other": Made([("music", 3600)], "b", "2020-01-01T05:00Z"),
+    }
+    assert rows(write_tables(tmp_path, made), "FROM coverage_gaps") == [
+        ("a", at("02:10"), at("02:11"), 60, "missing", "/02"),
+        ("a", at("03:00"), at("04:00"), 3600, "failed", "/03"),
+        ("a", at("05:00"), at("07:00"), 7200, "not recorded", "/04"),
+    ]
+    assert rows(tmp_path, "FROM coverage_overlaps") == [
+        ("a", at("00:30"), 60, "/00-excerpt", "/00")
+    ]

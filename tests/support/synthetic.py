@@ -1,0 +1,146 @@
+"""Output tables that no audio was labelled for: a few rows by hand, or years of invented radio."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airsift.labels import SHOWN_LABELS
+from airsift.tables.schemas import SCHEMAS, UTC_TIME
+from airsift.tables.storage import locate
+
+SEGMENTS_PER_HOUR = 92
+HOURS_PER_PART = 2000
+STATIONS = {
+    # Each with its usual share of talk.
+    "city-talk": 0.8,
+    "classic-fm": 0.15,
+    "hit-radio": 0.25,
+    "campus": 0.4,
+    "news-24": 0.92,
+    "jazz": 0.1,
+    "valley": 0.5,
+    "sport": 0.85,
+    "gold": 0.2,
+    "culture": 0.6,
+}
+ERRORS = ("no audio stream", "the file is empty", "not a format that holds audio")
+
+
+class Made(NamedTuple):
+    """One recording. `runs` are (label, seconds) or (label, seconds, confidence); none: failed."""
+
+    runs: list
+    station: str | None = None
+    aired_at: str | None = None
+    error: str | None = None
+
+
+def write_part(out, table, part, rows):
+    """Columns that `rows` lacks are null."""
+    schema = SCHEMAS[table]
+    columns = [
+        rows[f.name] if f.name in rows.column_names else pa.nulls(len(rows), f.type) for f in schema
+    ]
+    fs, root = locate(out)
+    with fs.open(f"{root}/{table}/part-{part}.parquet", "wb") as file:
+        pq.write_table(pa.table(columns, schema.names).cast(schema), file, compression="zstd")
+
+
+def write_tables(out, made):
+    """Tables for `made`, which maps each recording's name to a `Made`. Returns `out`."""
+    recordings, segments = [], []
+    for name, (runs, station, aired_at, error) in made.items():
+        start_us = aired_at and round(datetime.fromisoformat(aired_at).timestamp() * 1e6)
+        shared = {"recording": name, "station": station}
+        totals, now = dict.fromkeys(SHOWN_LABELS, 0.0), 0.0
+        for label, seconds, confidence, *_ in ((*run, 0.9) for run in runs):
+            span = {"start_s": now, "end_s": now + seconds}
+            on_air = start_us and start_us + round(now * 1e6)
+            segments.append(
+                {**shared, **span, "label": label, "confidence": confidence, "aired_at": on_air}
+            )
+            totals[label] += seconds
+            now += seconds
+        status = "failed" if not runs else "partial" if totals["missing"] else "ok"
+        lengths = {f"{label}_s": s for label, s in {**totals, "duration": now}.items() if runs}
+        recordings.append(
+            {**shared, **lengths, "status": status, "error": error, "aired_at": start_us}
+        )
+    for table, rows in (("recordings", recordings), ("segments", segments)):
+        if rows:
+            write_part(out, table, 0, pa.Table.from_pylist(rows, SCHEMAS[table]))
+    return out
+
+
+def write_archive(out, *, stations=3, days=30, first_day="2020-01-01", hour_s=3600.0, seed=0):
+    """Hourly recordings, each `hour_s` long, with a daily schedule, outages and failures."""
+    rng = np.random.default_rng(seed)
+    first_hour = int(datetime.fromisoformat(first_day).replace(tzinfo=UTC).timestamp()) // 3600
+    for index in range(stations):
+        station, talk = list(STATIONS.items())[index % len(STATIONS)]
+        station += f"-{index // len(STATIONS)}" * (index >= len(STATIONS))
+        hours = first_hour + np.arange(24 * days)
+        outage = rng.integers(len(hours))
+        hours = np.delete(hours, slice(outage, outage + days // 4))
+        for first in range(0, len(hours), HOURS_PER_PART):
+            tables = _invent(rng, station, talk, hours[first : first + HOURS_PER_PART], hour_s)
+            for table, rows in tables.items():
+                write_part(out, table, f"{station}-{first:06}", rows)
+    return out
+
+
+def _invent(rng, station, talk, hours, hour_s):
+    names = pa.array(
+        f"/archive/{station}/{datetime.fromtimestamp(hour * 3600, UTC):%Y/%m/%d/%H}/archive.mp3"
+        for hour in hours.tolist()
+    )
+    failed = rng.random(len(hours)) < 0.002
+    labels, edges = _programme(rng, talk, hours, hour_s)
+    lengths = np.diff(edges)
+    kept = np.repeat(~failed, SEGMENTS_PER_HOUR)
+    segments = {
+        "recording": names.take(np.repeat(np.arange(len(hours)), SEGMENTS_PER_HOUR)),
+        "start_s": edges[:, :-1].ravel(),
+        "end_s": edges[:, 1:].ravel(),
+        "label": pa.array(SHOWN_LABELS).take(labels.ravel()),
+        "confidence": rng.beta(9, 1, labels.size).round(3),
+        "station": pa.repeat(station, labels.size),
+        "aired_at": _instants(hours[:, None] * 3600 + edges[:, :-1]),
+    }
+    totals = {label: (lengths * (labels == i)).sum(1) for i, label in enumerate(SHOWN_LABELS)}
+    totals["duration"] = edges[:, -1]
+    recordings = {
+        "recording": names,
+        "status": np.where(failed, "failed", "ok"),
+        "error": pa.array(rng.choice(ERRORS, len(hours), p=(0.6, 0.3, 0.1)), mask=~failed),
+        "station": pa.repeat(station, len(hours)),
+        "aired_at": _instants(hours * 3600),
+        "model": pa.repeat("synthetic", len(hours)),
+        **{f"{name}_s": pa.array(seconds, mask=failed) for name, seconds in totals.items()},
+    }
+    return {"recordings": pa.table(recordings), "segments": pa.table(segments).filter(kept)}
+
+
+def _programme(rng, talk, hours, hour_s):
+    """Label numbers and edges, a row an hour. Talk peaks at weekday breakfast and drive time."""
+    clock, is_weekday = hours % 24, (hours // 24 + 3) % 7 < 5
+    peaks = np.exp(-((clock - 7) ** 2) / 5) + 0.7 * np.exp(-((clock - 17) ** 2) / 4)
+    drift = 0.4 * np.sin(hours / 4000 + 20 * talk) + 0.2 * np.sin(hours / 130)
+    odds = talk / (1 - talk) * np.exp(1.6 * peaks * is_weekday - 1.2 * (clock < 5) + drift)
+    # Long segments of speech or music take turns with short ones of the other labels.
+    shape = (len(hours), SEGMENTS_PER_HOUR)
+    labels = rng.choice((2, 3, 4), shape, p=(0.6, 0.3, 0.1))
+    labels[:, ::2] = rng.random(shape)[:, ::2] > (odds / (1 + odds))[:, None]
+    weights = rng.exponential(1, shape) * np.array((30, 30, 5, 1.5, 0.08))[labels]
+    weights[(labels == 4) & (rng.random(shape) < 0.001)] = 60
+    ends = np.cumsum(0.5 + weights / weights.sum(1, keepdims=True) * (hour_s - shape[1] / 2), 1)
+    edges = np.pad(ends.round(1), ((0, 0), (1, 0)))
+    edges[:, -1] = hour_s
+    return labels, edges
+
+
+def _instants(seconds):
+    return pa.array((np.ravel(seconds) * 1e6).round().astype(np.int64), UTC_TIME)
