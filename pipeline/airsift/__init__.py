@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from airsift.errors import AirsiftError, RecordingError, UsageError
 
 if TYPE_CHECKING:
+    from airsift.cli.jobs import run_job as run
     from airsift.engine.label import label
     from airsift.engine.relabel import relabel
     from airsift.engine.segment import segment
     from airsift.engine.train import train
+    from airsift.results.describe import describe
     from airsift.results.evaluate import evaluate
     from airsift.results.export import export
     from airsift.results.query import query
@@ -20,12 +22,14 @@ __all__ = [
     "AirsiftError",
     "RecordingError",
     "UsageError",
+    "describe",
     "evaluate",
     "export",
     "label",
     "query",
     "relabel",
     "report",
+    "run",
     "segment",
     "status",
     "train",
@@ -33,12 +37,14 @@ __all__ = [
 
 _PACKAGE_OF = {
     **dict.fromkeys(("label", "relabel", "segment", "train"), "engine"),
-    **dict.fromkeys(("evaluate", "export", "query", "report", "status"), "results"),
+    **dict.fromkeys(("describe", "evaluate", "export", "query", "report", "status"), "results"),
 }
 
 
 def __getattr__(name: str) -> Any:
     # Each function is imported on first use, so that no command pays for another's libraries.
+    if name == "run":
+        return import_module("airsift.cli.jobs").run_job
     if name not in _PACKAGE_OF:
         raise AttributeError(f"module 'airsift' has no attribute {name!r}")
     return getattr(import_module(f"airsift.{_PACKAGE_OF[name]}.{name}"), name)

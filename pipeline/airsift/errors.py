@@ -15,3 +15,11 @@ class RecordingError(AirsiftError):
 
 class PassingError(RecordingError):
     """One recording could not be read this time; the next run tries it again."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the job. What it had finished is kept."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number

@@ -81,7 +81,8 @@ def shard_evidence(
 def measure(samples: Iterable[Floats], shard: Shard, scorer: Scorer | None) -> Measures | None:
     """`samples` start at the shard's `first_s`."""
     parts = [
-        _chunk_measures(frames, core, scorer) for frames, core in _chunks(frame_blocks(samples), shard)
+        _chunk_measures(frames, core, scorer)
+        for frames, core in _chunks(frame_blocks(samples), shard)
     ]
     return Measures.join(parts) if parts else None
 

@@ -4,6 +4,7 @@ FFmpeg counts their frames and skips damage, so that every later time is early. 
 own headers tell sound from junk, and the junk's size tells how much time was lost.
 """
 
+import functools
 from collections.abc import Callable
 
 _MPEG_RATES = {3: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}
@@ -31,6 +32,13 @@ def _adts_seconds(head: bytes) -> float:
 
 def _ac3_seconds(head: bytes) -> float:
     return ASK_FFMPEG if head[:2] == b"\x0b\x77" else 0.0
+
+
+@functools.cache
+def whole_ac3_blocks(seconds: float) -> float:
+    """The frame length nearest to FFmpeg's, which is rounded down and would drift."""
+    lengths = (256 * blocks / rate for blocks in (1, 2, 3, 6) for rate in _ADTS_RATES[3:9])
+    return min(lengths, key=lambda length: abs(length - seconds))
 
 
 _SECONDS_OF_CODEC = {

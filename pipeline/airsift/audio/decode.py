@@ -14,17 +14,7 @@ from airsift.audio.downmix import downmix
 from airsift.audio.timeline import PlacedRun
 from airsift.errors import RecordingError
 
-LOUDEST_SAMPLE = 1e5
-"""Some editors store floats on the 16-bit scale. Anything far beyond that is damage."""
-
-_TYPE_AND_FULL_SCALE = {
-    "u8": (np.uint8, 2**7),
-    "s16": (np.int16, 2**15),
-    "s32": (np.int32, 2**31),
-    "s64": (np.int64, 2**63),
-    "flt": (np.float32, 1),
-    "dbl": (np.float64, 1),
-}
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _LONGEST_PADDING_S = 0.15
 
 
@@ -102,18 +92,11 @@ def _drain(
 
 
 def _mono(frame: av.AudioFrame) -> NDArray[np.float32]:
-    dtype, full_scale = _TYPE_AND_FULL_SCALE[frame.format.packed.name]
+    dtype = _SAMPLE_TYPES[frame.format.packed.name]
     names = [channel.name for channel in frame.layout.channels]
     if frame.format.is_planar:
         channels = [np.frombuffer(plane, dtype, frame.samples) for plane in frame.planes]
     else:
         packed = np.frombuffer(frame.planes[0], dtype, frame.samples * len(names))
         channels = list(packed.reshape(-1, len(names)).T)
-    with np.errstate(all="ignore"):
-        mono = downmix(channels, names, full_scale=full_scale)
-        if not mono @ mono < LOUDEST_SAMPLE**2:
-            usable = [np.abs(channel) < LOUDEST_SAMPLE * full_scale for channel in channels]
-            mended = [np.where(ok, c, 0) for ok, c in zip(usable, channels, strict=True)]
-            mono = downmix(mended, names, full_scale=full_scale)
-            mono[~np.any(usable, axis=0)] = np.nan
-    return mono - 1 if dtype is np.uint8 else mono
+    return downmix(channels, names)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+LOUDEST_SAMPLE = 1e5
+"""Some editors store floats on the 16-bit scale. Anything far beyond that is damage."""
+
 _WEIGHT_OF_CHANNEL = {"FC": 2**0.5, "LFE": 0.0, "LFE2": 0.0}
 _WEIGHT_OF_CHANNEL |= dict.fromkeys(("BL", "BR", "BC", "SL", "SR"), 2**-0.5)
 _DEAD_POWER = 1e-4
@@ -12,8 +15,26 @@ _DEAD_POWER = 1e-4
 _PROBES = 2048
 
 
-def downmix(
-    channels: Sequence[NDArray[np.number]], names: Sequence[str], *, full_scale: float
+def downmix(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float32]:
+    """Mono with a full scale of 1, and NaN where no channel holds a usable number."""
+    dtype = channels[0].dtype
+    full_scale = 1.0 if dtype.kind == "f" else 2.0 ** (8 * dtype.itemsize - 1)
+    if dtype.kind == "u":
+        channels = [channel - np.float32(full_scale) for channel in channels]
+    with np.errstate(all="ignore"):
+        mono = _mix(channels, names, full_scale)
+        if not mono @ mono < LOUDEST_SAMPLE**2:
+            usable = [np.abs(channel) < LOUDEST_SAMPLE for channel in channels]
+            mended = [
+                np.where(ok, channel, 0) for ok, channel in zip(usable, channels, strict=True)
+            ]
+            mono = _mix(mended, names, full_scale)
+            mono[~np.any(usable, axis=0)] = np.nan
+    return mono
+
+
+def _mix(
+    channels: Sequence[NDArray[np.number]], names: Sequence[str], full_scale: float
 ) -> NDArray[np.float32]:
     """A weighted mean of the live channels, each turned to agree in phase with the loudest."""
     weights = _weights(channels, names) if len(channels) > 1 else np.ones(1)
@@ -28,7 +49,7 @@ def downmix(
 def _weights(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float64]:
     step = len(channels[0]) // _PROBES | 1
     probes = np.array([channel[::step] for channel in channels], np.float64)
-    probes[~np.isfinite(probes)] = 0
+    probes[~(np.abs(probes) < 1e30)] = 0
     probes -= probes.mean(axis=1, keepdims=True)
     weights = np.array([_WEIGHT_OF_CHANNEL.get(name, 1.0) for name in names])
     power = np.vecdot(probes, probes)

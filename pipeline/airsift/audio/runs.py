@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import av
 
-from airsift.audio.bare_frames import ASK_FFMPEG, FrameSeconds, Junk
+from airsift.audio.bare_frames import ASK_FFMPEG, FrameSeconds, Junk, whole_ac3_blocks
 
 JITTER_S = 0.06
 """Timestamps may be this far off without meaning a break."""
@@ -84,7 +84,9 @@ def counted_runs(
             held, length_s, junk = [], 0.0, Junk()
         if seconds:
             held.append(packet)
-            length_s += (packet.duration or 0) * time_base if seconds == ASK_FFMPEG else seconds
+            if seconds == ASK_FFMPEG:
+                seconds = whole_ac3_blocks((packet.duration or 0) * time_base)
+            length_s += seconds
         else:
             junk.add(bytes(packet))
             first_packet += 1

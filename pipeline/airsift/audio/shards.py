@@ -87,7 +87,9 @@ class ShardReader:
     @property
     def holes(self) -> list[tuple[float, float]]:
         first, last = self._shard.start_s, self._stop_s
-        return [(max(a, first), min(b, last)) for a, b in self._tape.holes if b > first and a < last]
+        return [
+            (max(a, first), min(b, last)) for a, b in self._tape.holes if b > first and a < last
+        ]
 
     @property
     def ending(self) -> Ending | None:

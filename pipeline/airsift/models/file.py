@@ -77,7 +77,7 @@ def model_from_bytes(data: bytes, *, name: str) -> StoredModel:
             }
         module, _, class_name = _CLASS_OF_KIND[header["kind"]].partition(":")
         model = getattr(import_module(module), class_name).from_data(header["settings"], arrays)
-        return StoredModel(model, header["trained_on"], hashlib.sha256(data).hexdigest()[:12])
+        return StoredModel(model, header["trained_on"], digest_of(data))
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, MemoryError) as error:
         raise UsageError(
             f"{name}: not an airsift model file, or a damaged one ({error}). "
@@ -88,3 +88,7 @@ def model_from_bytes(data: bytes, *, name: str) -> StoredModel:
 def _check_versions(header: Mapping[str, Any], name: str) -> None:
     if header["format_version"] > FORMAT_VERSION or header["features"] != FEATURE_SETTINGS:
         raise UsageError(f"{name}: made by a newer airsift. Upgrade airsift to use this model.")
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]

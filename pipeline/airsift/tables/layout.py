@@ -14,6 +14,7 @@ from airsift.tables.storage import (
     Location,
     cause_of,
     is_store_error,
+    list_files,
     locate,
     patiently,
     without_secrets,
@@ -21,6 +22,7 @@ from airsift.tables.storage import (
 
 CONTROL = "_airsift"
 SETTINGS = f"{CONTROL}/settings.json"
+MODEL = f"{CONTROL}/model.airsift"
 JOURNAL = f"{CONTROL}/commit.json"
 LOCKS = f"{CONTROL}/lock"
 STAGING = f"{CONTROL}/staging"
@@ -53,10 +55,9 @@ def unfinished_commit(fs: AbstractFileSystem, root: str) -> Commit | None:
 def list_parts(fs: AbstractFileSystem, root: str, table: str) -> dict[str, int]:
     """The size of each part in a table's folder, by name."""
     folder = f"{root}/{table}/"
-    found = patiently(lambda: fs.find(folder, detail=True))
     return {
-        path.removeprefix(folder).removesuffix(".parquet"): details["size"]
-        for path, details in sorted(found.items())
+        path.removeprefix(folder).removesuffix(".parquet"): size
+        for path, size in list_files(fs, f"{root}/{table}").items()
         if path.endswith(".parquet") and not posixpath.basename(path).startswith(".")
     }
 
@@ -68,7 +69,7 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
     try:
         marks = (f"{root}/{SETTINGS}", f"{root}/recordings", f"{root}/{table}")
         patiently(lambda: fs.ls(root), patience_s=QUICK_PATIENCE_S)
-        if not any(map(fs.exists, marks)):
+        if not patiently(lambda: any(map(fs.exists, marks))):
             raise UsageError(f"{name}: holds no airsift tables. Name the OUT of `airsift label`.")
         commit = unfinished_commit(fs, root) or Commit()
         parts = list_parts(fs, root, table)
@@ -80,7 +81,7 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
         if not is_store_error(error):
             raise
         raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
-    return fs, files
+    return locate(out, retrying=True)[0], files
 
 
 def _check_version(fs: AbstractFileSystem, path: str, name: str) -> None:

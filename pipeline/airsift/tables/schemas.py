@@ -29,6 +29,7 @@ RECORDINGS = pa.schema(
         ("sample_rate", pa.int32()),
         ("channels", pa.int32()),
         ("track", pa.int32()),
+        ("clock_jumps", pa.int32()),
         ("source_size", pa.int64()),
         ("source_version", pa.string()),
         ("labelled_at", UTC_TIME),

@@ -1,12 +1,14 @@
 """Locations on any fsspec file system, and patience with the ones that are briefly away."""
 
+import contextlib
 import errno
 import logging
 import os
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import fsspec
@@ -14,9 +16,11 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from airsift.errors import UsageError
+from airsift.tables.s3 import S3_SCHEMES, s3_file_system
 
 Location = str | os.PathLike[str]
 T = TypeVar("T")
+U = TypeVar("U")
 
 PATIENCE_S = 150.0
 """How long a store may stay away before a read or write is given up."""
@@ -38,19 +42,18 @@ def is_url(location: Location) -> bool:
     return _URL.match(os.fspath(location)) is not None
 
 
-def locate(location: Location) -> tuple[AbstractFileSystem, str]:
-    """The file system of a location, and the path on it."""
+def locate(location: Location, *, retrying: bool = False) -> tuple[AbstractFileSystem, str]:
+    """The file system of a location, and the path on it.
+
+    Wrap each call on it in `patiently`, or ask for a `retrying` one to hand to another library.
+    """
     if not is_url(location):
         path = os.path.abspath(os.path.expanduser(location))
         return LocalFileSystem(auto_mkdir=True), path.replace(os.sep, "/")
     url = os.fspath(location)
     try:
-        if url.startswith(("s3://", "s3a://")):
-            # Listings are never cached, as other processes write too. Retries are `patiently`'s.
-            once = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 64}
-            s3 = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=once)
-            s3.retries = 1
-            return s3, url.partition("://")[2].rstrip("/")
+        if url.startswith(S3_SCHEMES):
+            return s3_file_system(retrying=retrying), url.partition("://")[2].rstrip("/")
         fs, path = fsspec.core.url_to_fs(url)
     except (ImportError, ValueError) as error:
         raise UsageError(without_secrets(f"{url}: {error}")) from None
@@ -117,10 +120,12 @@ def read_bytes(location: Location) -> bytes:
         raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
 
 
-def write_bytes(fs: AbstractFileSystem, path: str, data: bytes) -> None:
+def write_bytes(
+    fs: AbstractFileSystem, path: str, data: bytes, *, patience_s: float | None = None
+) -> None:
     """No reader ever sees part of the file, and it outlasts a power cut."""
     if not is_local(fs):
-        patiently(lambda: fs.pipe_file(path, data))
+        patiently(lambda: fs.pipe_file(path, data), patience_s=patience_s)
         return
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
@@ -134,3 +139,21 @@ def write_bytes(fs: AbstractFileSystem, path: str, data: bytes) -> None:
     finally:
         if os.path.exists(unfinished):
             os.remove(unfinished)
+
+
+def remove_file(fs: AbstractFileSystem, path: str) -> None:
+    """`fs.rm` would read the path as a pattern."""
+    with contextlib.suppress(FileNotFoundError):
+        patiently(lambda: fs.rm_file(path))
+
+
+def list_files(fs: AbstractFileSystem, folder: str) -> dict[str, int]:
+    """The size of each file below a folder, by path."""
+    found = patiently(lambda: fs.find(f"{folder}/", detail=True))
+    return {path: details["size"] for path, details in sorted(found.items())}
+
+
+def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """For requests, which spend their time waiting."""
+    with ThreadPoolExecutor(16) as threads:
+        return list(threads.map(action, items))

@@ -1,0 +1,5 @@
+"""`python -m airsift`."""
+
+from airsift.cli import main
+
+main()

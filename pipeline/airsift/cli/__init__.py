@@ -1,0 +1,43 @@
+"""The command line. Each command is a thin wrapper over the Python function of the same name."""
+
+import logging
+import sys
+
+import typer
+
+from airsift.cli import jobs, labelling, models, results
+from airsift.errors import AirsiftError, UsageError
+
+app = typer.Typer(
+    help="Label broadcast audio as speech, music, both, noise or silence.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables, credentials among them
+    rich_markup_mode=None,
+)
+for _command in (
+    labelling.label,
+    labelling.demo,
+    labelling.status,
+    results.query,
+    results.export,
+    results.report,
+    models.train,
+    models.evaluate,
+    models.describe,
+    labelling.relabel,
+    jobs.run,
+):
+    app.command()(_command)
+
+
+def main() -> None:
+    log = logging.getLogger("airsift")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="airsift")
+    except AirsiftError as error:
+        log.error("airsift: %s", error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,114 @@
+"""The commands that make tables: `label`, `demo` and `relabel`; and `status`."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import airsift
+from airsift.errors import Interrupted
+
+if TYPE_CHECKING:
+    from airsift.engine.summary import Summary
+
+DEMO_RECORDING = Path(airsift.__file__).parent / "demo" / "demo.ogg"
+
+Out = Annotated[str, Option("--out", "-o", metavar="OUT", help="Folder or URL for the tables.")]
+Workers = Annotated[int | None, Option(help="Cores to use here. Default: all.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+MinSegment = Annotated[float, Option(metavar="S", help="Shorter segments join a neighbour.")]
+MaxPause = Annotated[float, Option(metavar="S", help="Longest pause bridged inside speech.")]
+Favour = Annotated[
+    str | None, Option(metavar="speech|music", help="When in doubt, find all of this.")
+]
+Unclassified = Annotated[
+    bool, Option("--unclassified", help="knn-bn: do not vote on a pattern never seen in training.")
+]
+
+
+def label(
+    inputs: Annotated[
+        list[str], Argument(metavar="INPUT...", help="Files, folders, globs or manifests.")
+    ],
+    out: Out,
+    model: Annotated[
+        str, Option(metavar="NAME|PATH", help="default, knn-bn, c45 or a file.")
+    ] = "default",
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    shard_seconds: Annotated[
+        float | None,
+        Option(metavar="S", help="Audio per task, rounded up to minutes. Labels do not change."),
+    ] = None,
+    path_pattern: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="Station and air time, as in {station}/%Y/%m/%d/%H.mp3."),
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Of times in paths and manifests. Default: UTC.")
+    ] = None,
+    track: Annotated[
+        int | None, Option(metavar="N", help="Audio track, from 0. Default: the programme.")
+    ] = None,
+    min_segment: MinSegment = 0.0,
+    max_pause: MaxPause = 1.0,
+    favour: Favour = None,
+    unclassified: Unclassified = False,
+    decode_timeout: Annotated[
+        float, Option(metavar="S", help="A file fails if decoding stands still this long.")
+    ] = 120.0,
+) -> None:
+    """Label recordings into Parquet tables. Run it again to resume or to add new files."""
+    _conclude(airsift.label, **locals())
+
+
+def demo(out: Out = "out") -> None:
+    """Label a short recording that comes with airsift, and show its segments."""
+    from airsift.cli.results import query
+
+    label([str(DEMO_RECORDING)], out)
+    query(out, "SELECT start_s, end_s, label, confidence FROM segments ORDER BY recording, start_s")
+
+
+def relabel(
+    tables: Annotated[str, Argument(metavar="OUT", help="Tables that `label` made.")],
+    model: Annotated[str, Option(metavar="NAME|PATH", help="knn-bn or a model file.")],
+    out: Annotated[str, Option("--out", "-o", metavar="OUT2", help="For the new tables.")],
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    min_segment: MinSegment = 0.0,
+    max_pause: MaxPause = 1.0,
+    favour: Favour = None,
+    unclassified: Unclassified = False,
+) -> None:
+    """Apply another model to the stored features, with no audio."""
+    _conclude(airsift.relabel, **locals())
+
+
+def status(
+    out: Annotated[str, Argument(metavar="OUT")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show what is done, what failed and why, and how the last job stands."""
+    found = airsift.status(out)
+    totals = {"recordings": found.recordings, "hours": found.hours}
+    print(json.dumps(totals | vars(found), indent=1) if as_json else found)
+
+
+def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:
+    try:
+        summary = job(**arguments)
+    except KeyboardInterrupt as interrupt:
+        print("Stopped. What was finished is kept: run the same command to go on.", file=sys.stderr)
+        sys.stderr.flush()
+        number = interrupt.signal_number if isinstance(interrupt, Interrupted) else signal.SIGINT
+        os._exit(128 + number)  # threads may be waiting on a store that is away
+    print(summary, file=sys.stderr)
+    if summary.failed:
+        raise typer.Exit(3)

@@ -1,0 +1,121 @@
+"""Turns the parts that tasks have staged into few, large, committed parts."""
+
+import functools
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from airsift.engine import tasks
+from airsift.engine.backlog import Backlog
+from airsift.engine.flight import Flight
+from airsift.tables.ledger import Ledger
+from airsift.tables.output import Output
+from airsift.tables.parts import FULL_PART_BYTES, SMALL_PART_BYTES, Edits, Part, groups_to_merge
+
+COMMIT_EVERY_S = 20.0
+MOST_SMALL_PARTS = 8
+"""When a job ends. While it runs, `_MOST_NEW_SMALL_PARTS` of its own."""
+
+_MOST_NEW_SMALL_PARTS = 32
+
+
+class Committer:
+    """Prepares one commit at a time, with as many tasks as that takes."""
+
+    def __init__(
+        self, job: tasks.Job, output: Output, ledger: Ledger, backlog: Backlog, flight: Flight
+    ) -> None:
+        self._job, self._output, self._ledger = job, output, ledger
+        self._backlog, self._flight = backlog, flight
+        self._fresh: list[tuple[str, Part]] = []
+        self._afterwards: list[Callable[[], None]] = []
+        self._edits: dict[int, Edits] = defaultdict(Edits)
+        self._last_commit = time.monotonic()
+        self._awaited = 0
+        self.restamped = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return self._awaited > 0
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._fresh) or not self._backlog.restamps.empty()
+
+    @property
+    def is_due(self) -> bool:
+        return (
+            time.monotonic() > self._last_commit + COMMIT_EVERY_S
+            or self._backlog.restamps.full()
+            or sum(part.size for _, part in self._fresh) > FULL_PART_BYTES
+        )
+
+    def add(self, packed: tasks.Packed, afterwards: Callable[[], None] | None = None) -> None:
+        if packed.part:
+            self._fresh.append((packed.in_part[0], packed.part))
+        if afterwards:
+            self._afterwards.append(afterwards)
+        for name in packed.in_part:
+            if (old_part := self._backlog.superseded.pop(name, None)) is not None:
+                self._edits[old_part].drop.add(name)
+
+    def commit(self, *, merge: bool = True) -> None:
+        """The new rows, and in the same commit the removal of those that they replace.
+
+        Without `merge`, new recordings are committed with no help from any worker.
+        """
+        for _ in range(self._backlog.restamps.qsize()):
+            index, name, on_air = self._backlog.restamps.get()
+            self._edits[index].restamp[name] = on_air
+            self.restamped += 1
+        fresh, self._fresh = [part for _, part in sorted(self._fresh)], []
+        edits, self._edits = self._edits, defaultdict(Edits)
+        afterwards, self._afterwards = self._afterwards, []
+        self._prepare(groups_to_merge(fresh) if merge else [[p] for p in fresh], edits, afterwards)
+
+    def compact(self, *, everything: bool) -> bool:
+        """Merges small parts if there are many. Until the end, only those that this job made."""
+        earlier = set() if everything else {part.name for part in self._ledger.parts if part}
+        small = [
+            part
+            for name, part in sorted(self._output.parts.items())
+            if part.size < SMALL_PART_BYTES and name not in earlier
+        ]
+        if len(small) <= (MOST_SMALL_PARTS if everything else _MOST_NEW_SMALL_PARTS):
+            return False
+        self._prepare([group for group in groups_to_merge(small) if len(group) > 1], {}, [])
+        return True
+
+    def _prepare(
+        self,
+        merges: Sequence[Sequence[Part]],
+        edits: dict[int, Edits],
+        afterwards: Sequence[Callable[[], None]],
+    ) -> None:
+        add = [group[0] for group in merges if len(group) == 1]
+        used = [part for group in merges if len(group) > 1 for part in group]
+
+        def arrive(index: int | None, part: Part | None) -> None:
+            add.extend([part] if part else [])
+            if index is not None:
+                self._ledger.parts[index] = part and part._replace(staged=False)
+            self._awaited -= 1
+            if not self._awaited:
+                self._output.commit(add, [part for part in used if not part.staged])
+                self._output.discard([part for part in used if part.staged])
+                self._last_commit = time.monotonic()
+                for action in afterwards:
+                    action()
+
+        rewrites: list[tuple[int | None, Sequence[Part], Edits | None]]
+        rewrites = [(None, group, None) for group in merges if len(group) > 1]
+        for index, changes in edits.items():
+            old = self._ledger.parts[index]
+            assert old
+            used.append(old)
+            rewrites.append((index, [old], changes))
+        self._awaited = len(rewrites) + 1
+        for place, parts, part_edits in rewrites:
+            then = functools.partial(arrive, place)
+            self._flight.launch(tasks.rewrite_parts, self._job, parts, part_edits, then=then)
+        arrive(None, None)

@@ -1,0 +1,159 @@
+"""The program of a decoder process: it runs the steps that its parent sends down a pipe.
+
+FFmpeg is native code on untrusted input. Here a crash or a hang costs one file and no worker.
+Messages to the parent are ("pulse", seconds, bytes), ("read", offset, size), and last
+("done", value) or ("raised", error).
+"""
+
+import io
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple, cast
+
+from airsift.analysis.steps import Media
+from airsift.errors import PassingError, RecordingError
+from airsift.models.file import model_from_bytes
+
+_PULSE_S = 0.25
+_READ_BYTES = 1 << 18
+
+
+class OpenFile(NamedTuple):
+    """An argument that the step receives as `Media`."""
+
+    path: str | None
+    """None for a file whose bytes come from the parent."""
+    size: int
+    suffix: str
+
+
+class HeldModel(NamedTuple):
+    """An argument that the step receives as a model. `data` is sent to each process once."""
+
+    digest: str
+    data: bytes | None
+
+
+class RandomAccess(io.RawIOBase):
+    """A file of known size, over a function that reads a range."""
+
+    def __init__(self, read_range: Callable[[int, int], bytes], size: int) -> None:
+        self._read_range, self._size, self._position = read_range, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(offset + (0, self._position, self._size)[whence], 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        size = min(len(buffer), self._size - self._position)
+        data = self._read_range(self._position, size) if size > 0 else b""
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class Watched:
+    """Remembers a failed read, which FFmpeg would take for the end of the file or for damage.
+
+    It has no `name`, so that FFmpeg goes by content alone.
+    """
+
+    def __init__(self, file: BinaryIO, on_read: Callable[[], None] = lambda: None) -> None:
+        self._file, self._on_read = file, on_read
+        self.tell = file.tell
+        self.error: Exception | None = None
+
+    def read(self, size: int) -> bytes:
+        self._on_read()
+        try:
+            return b"" if self.error else self._file.read(size)
+        except Exception as error:
+            self.error = error
+            return b""
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):  # a damaged header points outside the file
+            return -1
+
+    def __enter__(self) -> BinaryIO:
+        return cast(BinaryIO, self)
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+        if self.error:
+            raise self.error
+
+
+class _Server:
+    def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
+        self._requests, self._replies = requests, replies
+        self._models: dict[str, Any] = {}
+        self._reached_s, self._next_pulse = 0.0, 0.0
+
+    def serve(self) -> None:
+        self._send("done", None)
+        while True:
+            try:
+                step, arguments = self._receive()
+                self._send("done", self._run(step, arguments))
+            except RecordingError as error:
+                self._send("raised", error)
+            except OSError as error:
+                self._send("raised", PassingError(f"it cannot be read: {error.strerror or error}"))
+            except Exception as error:
+                self._send("raised", PassingError(f"airsift met a fault of its own: {error!r}"))
+
+    def _run(self, step: Callable[..., Any], arguments: list[Any]) -> Any:
+        arguments = [self._model(a) if isinstance(a, HeldModel) else a for a in arguments]
+        if not isinstance(arguments[0], OpenFile):
+            return step(*arguments)
+        path, size, suffix = arguments[0]
+        raw = io.FileIO(path) if path else RandomAccess(self._ask, size)
+        self._raw, self._reached_s = raw, 0.0
+        with Watched(raw if path else io.BufferedReader(raw, _READ_BYTES), self._pulse) as file:  # type: ignore[arg-type]
+            return step(Media(file, suffix, self._pulse), *arguments[1:])
+
+    def _model(self, held: HeldModel) -> Any:
+        if held.data is not None:
+            self._models = {held.digest: model_from_bytes(held.data, name="the model").model}
+        return self._models[held.digest]
+
+    def _pulse(self, reached_s: float = 0.0) -> None:
+        self._reached_s = reached_s or self._reached_s
+        if (now := time.monotonic()) > self._next_pulse:
+            self._next_pulse = now + _PULSE_S
+            self._send("pulse", self._reached_s, self._raw.tell())
+
+    def _ask(self, offset: int, size: int) -> bytes:
+        self._send("read", offset, size)
+        return self._receive()
+
+    def _send(self, *message: Any) -> None:
+        try:
+            pickle.dump(message, self._replies, pickle.HIGHEST_PROTOCOL)
+            self._replies.flush()
+        except OSError:
+            os._exit(0)  # the parent is gone
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.load(self._requests)
+        except EOFError:
+            os._exit(0)
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints stays out of the pipe
+    _Server(sys.stdin.buffer, replies).serve()

@@ -1,0 +1,34 @@
+"""What a job reports when it ends."""
+
+from dataclasses import dataclass, field
+
+from airsift.tables.tally import Tally
+
+
+@dataclass(kw_only=True)
+class Summary(Tally):
+    """The counts cover every recording that the job was given, done now or earlier."""
+
+    out: str
+    elapsed_s: float
+    hours_now: float
+    """Labelled by this run."""
+    already_done: int = 0
+    restamped: int = 0
+    """Done earlier, and now given another station or air time."""
+    unmatched: int = 0
+    """Paths that the path pattern did not match."""
+    skipped: dict[str, int] = field(default_factory=dict)
+    """Files and folders left out, by reason."""
+
+    def __str__(self) -> str:
+        speed = f", {self.hours_now * 3600 / self.elapsed_s:,.0f}x real time" * (self.hours_now > 0)
+        notes = {
+            "Done in earlier runs": f"{self.already_done:,}" * (self.already_done > 0),
+            "Given a new station or air time": f"{self.restamped:,}" * (self.restamped > 0),
+            "Not matched by the path pattern": f"{self.unmatched:,}" * (self.unmatched > 0),
+            "Skipped": ", ".join(f"{count:,} {why}" for why, count in self.skipped.items()),
+            "Took": f"{self.elapsed_s:,.1f} s{speed}",
+            "Tables": f"{self.out}/{{recordings,segments,features}}",
+        }
+        return "\n".join([super().__str__(), *(f"{k}: {v}" for k, v in notes.items() if v)])

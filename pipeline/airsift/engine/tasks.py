@@ -1,0 +1,198 @@
+"""What workers run for `label`. Each task reads and writes the store, and returns only names."""
+
+import contextlib
+import functools
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from airsift.analysis import steps
+from airsift.analysis.settings import Settings
+from airsift.analysis.steps import Split, Splitting
+from airsift.audio.shards import Shard
+from airsift.engine.decoder_process import HeldModel
+from airsift.engine.decoders import StoppedError
+from airsift.engine.remote_file import BLOCK_BYTES, RemoteFile
+from airsift.engine.site import Site
+from airsift.errors import AirsiftError, PassingError, RecordingError
+from airsift.models.file import digest_of
+from airsift.tables import layout
+from airsift.tables.parts import Edits, Part, rewrite, stage
+from airsift.tables.rows import Outcome, rows_of
+from airsift.tables.shard_store import load_evidence, save_evidence
+from airsift.tables.sources import Source
+from airsift.tables.storage import (
+    in_parallel,
+    is_url,
+    locate,
+    patiently,
+    remove_file,
+    without_secrets,
+)
+from airsift.tables.tally import Tally
+
+PACK_S = 10.0
+"""A task starts no further recording after this long, and hands the rest back."""
+
+_FILES_AHEAD = 24
+
+
+@dataclass(frozen=True)
+class Job:
+    site: Site
+    out: str = field(repr=False)
+    model_name: str
+    model_digest: str
+    settings: Settings
+
+    @property
+    def model(self) -> HeldModel:
+        return _stored_model(self.out, self.model_digest)
+
+
+@dataclass
+class Packed:
+    """What became of a task's recordings."""
+
+    part: Part | None = None
+    in_part: list[str] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+    splits: list[tuple[Source, Split]] = field(default_factory=list)
+    untouched: int = 0
+    """How many, at the end of the pack, were not begun."""
+
+
+def label_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Packed:
+    pool, model = job.site.enter(), job.model
+    outcomes: list[tuple[Source, Outcome]] = []
+    splits = []
+    with contextlib.closing(_ReadAhead(sources)) as ahead, pool.borrow() as decoder:
+        ends_at = time.monotonic() + PACK_S
+        for index, source in enumerate(sources):
+            arguments = source, model, job.settings, splitting
+            try:
+                result = decoder.run(steps.label_or_split, *arguments, remote=ahead.take(index))
+            except RecordingError as error:
+                outcomes.append((source, error))
+            except StoppedError:
+                break
+            else:
+                if isinstance(result, Split):
+                    splits.append((source, result))
+                    break  # the driver can share it out at once
+                outcomes.append((source, result))
+            if time.monotonic() > ends_at:
+                break
+    packed = stage_outcomes(job, outcomes)
+    packed.splits, packed.untouched = splits, len(sources) - len(outcomes) - len(splits)
+    return packed
+
+
+def skim_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | RecordingError | None:
+    try:
+        with job.site.enter().borrow() as decoder:
+            return decoder.run(steps.skim_shard, source, track, shard)
+    except RecordingError as error:
+        return error
+
+
+def read_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | RecordingError | None:
+    """Saves the shard's evidence, unless an earlier run has. Returns the next shard."""
+    pool = job.site.enter()
+    fs, path = locate(_evidence_location(job, source, shard))
+    with contextlib.suppress(FileNotFoundError):
+        return load_evidence(fs, path).next_shard
+    try:
+        with pool.borrow() as decoder:
+            evidence = decoder.run(steps.read_shard, source, job.model, track, shard)
+    except RecordingError as error:
+        return error
+    save_evidence(fs, path, evidence)
+    return evidence.next_shard
+
+
+def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
+    pool = job.site.enter()
+    outcome: Outcome
+    try:
+        with pool.borrow() as decoder:
+            saved = [locate(_evidence_location(job, source, shard)) for shard in shards]
+            evidence = in_parallel(lambda place: load_evidence(*place), saved)
+            outcome = decoder.call(steps.reduce_shards, job.model, job.settings, evidence)
+    except RecordingError as error:
+        outcome = error
+    return stage_outcomes(job, [(source, outcome)])
+
+
+def forget_shards(job: Job, source: Source, shards: Sequence[Shard]) -> None:
+    job.site.enter()
+    in_parallel(lambda s: remove_file(*locate(_evidence_location(job, source, s))), shards)
+
+
+def stage_outcomes(job: Job, outcomes: Sequence[tuple[Source, Outcome]]) -> Packed:
+    job.site.enter()
+    packed, kept = Packed(), []
+    for source, outcome in outcomes:
+        if source.has_rows and isinstance(outcome, PassingError):
+            # Labels are never given up for a failure that may pass.
+            packed.tally.add_failure(source.name, f"{outcome} (its earlier rows are kept)")
+        else:
+            kept.append((source, outcome))
+    if kept:
+        rows = rows_of(kept, model=job.model_name)
+        packed.part = stage(*locate(job.out), rows)
+        packed.in_part = [source.name for source, _ in kept]
+        packed.tally.add(Tally.of(rows["recordings"]))
+    return packed
+
+
+def rewrite_parts(job: Job, parts: Sequence[Part], edits: Edits | None) -> Part | None:
+    job.site.enter()
+    return rewrite(*locate(job.out), parts, edits)
+
+
+class _ReadAhead:
+    """Fetches the ends of the next remote files while the decoder is busy with this one."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+        self._files: dict[int, RemoteFile] = {}
+        self._warm(0)
+
+    def take(self, index: int) -> RemoteFile | None:
+        self._warm(index + 1)
+        return self._files.pop(index, None)
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def _warm(self, first: int) -> None:
+        size = 0
+        for index, source in enumerate(self._sources[first : first + _FILES_AHEAD], first):
+            if size > 2 * BLOCK_BYTES:
+                break
+            size += source.size or 0
+            if index not in self._files and source.size and is_url(source.location):
+                self._files[index] = RemoteFile(source)
+                self._files[index].warm()
+
+
+def _evidence_location(job: Job, source: Source, shard: Shard) -> str:
+    key = (source.name, source.size, source.version, job.model_digest, job.settings.track)
+    digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+    return f"{job.out}/{layout.SHARDS}/{digest}-{shard.start_s}-{shard.stop_s}.npz"
+
+
+@functools.lru_cache(2)
+def _stored_model(out: str, digest: str) -> HeldModel:
+    fs, root = locate(out)
+    with contextlib.suppress(FileNotFoundError):
+        data = patiently(lambda: fs.cat_file(f"{root}/{layout.MODEL}"))
+        if digest_of(data) == digest:
+            return HeldModel(digest, data)
+    raise AirsiftError(
+        f"{without_secrets(out)}: a worker does not see the same OUT as the driver. "
+        "On a cluster, INPUT and OUT must be on S3 or on a file system that all machines share."
+    )

@@ -1,0 +1,43 @@
+"""The evidence of finished shards, kept under OUT so that a killed job need not redo them."""
+
+import io
+import json
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from fsspec import AbstractFileSystem
+
+from airsift.analysis.evidence import Evidence, Measures
+from airsift.audio.container import TrackFacts
+from airsift.audio.shards import Shard
+from airsift.audio.timeline import Checkpoint, Clock, Ending, Mark
+from airsift.tables.storage import patiently, write_bytes
+
+
+def save_evidence(fs: AbstractFileSystem, path: str, evidence: Evidence) -> None:
+    arrays: dict[str, Any] = vars(evidence.measures) if evidence.measures else {}
+    rest = json.dumps(asdict(replace(evidence, measures=None)))
+    np.savez(buffer := io.BytesIO(), rest=rest, **arrays)
+    write_bytes(fs, path, buffer.getvalue())
+
+
+def load_evidence(fs: AbstractFileSystem, path: str) -> Evidence:
+    arrays = dict(np.load(io.BytesIO(patiently(lambda: fs.cat_file(path))), allow_pickle=False))
+    rest = json.loads(arrays.pop("rest").item())
+    return Evidence(
+        facts=TrackFacts(**rest["facts"]),
+        measures=Measures(**arrays) if arrays else None,
+        end_s=rest["end_s"],
+        holes=list(map(tuple, rest["holes"])),
+        ending=rest["ending"] and Ending(**rest["ending"]),
+        next_shard=rest["next_shard"] and _shard(**rest["next_shard"]),
+    )
+
+
+def _shard(start_s: int, stop_s: int, checkpoint: dict[str, Any] | None) -> Shard:
+    if checkpoint is None:
+        return Shard(start_s, stop_s)
+    marks = Mark(*checkpoint["mark"]), Mark(*checkpoint["approach"])
+    clock = Clock(**checkpoint["clock"])
+    return Shard(start_s, stop_s, Checkpoint(checkpoint["first_packet"], *marks, clock))

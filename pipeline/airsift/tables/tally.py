@@ -1,0 +1,104 @@
+"""Counts and totals over `recordings` rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from fsspec import AbstractFileSystem
+
+from airsift.labels import SHOWN_LABELS
+from airsift.tables.parts import read_in_turn
+
+_NUMBER = re.compile(r"(?<![\w-])\d[\d,.]*")
+_MOST_EXAMPLES = 10
+
+
+@dataclass
+class Tally:
+    ok: int = 0
+    partial: int = 0
+    failed: int = 0
+    seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(SHOWN_LABELS, 0.0))
+    """By label."""
+    causes: Counter[str] = field(default_factory=Counter)
+    """Failed recordings by cause, with the numbers taken out of the message."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """The first few failed recordings, each with its error."""
+
+    @classmethod
+    def of(cls, recordings: pa.Table, *, failed_names: Sequence[str] | None = None) -> "Tally":
+        """`failed_names` stands in for the `recording` column."""
+        statuses = {
+            c["values"]: c["counts"] for c in recordings["status"].value_counts().to_pylist()
+        }
+        tally = cls(ok=statuses.get("ok", 0), partial=statuses.get("partial", 0))
+        for label in SHOWN_LABELS:
+            if f"{label}_s" in recordings.column_names:
+                tally.seconds[label] = pc.sum(recordings[f"{label}_s"]).as_py() or 0.0
+        failed = recordings.filter(pc.equal(recordings["status"], "failed"))
+        names = failed["recording"].to_pylist() if failed_names is None else failed_names
+        for name, error in zip(names, failed["error"].to_pylist(), strict=True):
+            tally.add_failure(name, error or "")
+        return tally
+
+    @property
+    def recordings(self) -> int:
+        return self.ok + self.partial + self.failed
+
+    @property
+    def hours(self) -> float:
+        return sum(self.seconds.values()) / 3600
+
+    def add_failure(self, recording: str, error: str) -> None:
+        self.failed += 1
+        self.causes[_NUMBER.sub("N", error)] += 1
+        if len(self.failures) < _MOST_EXAMPLES:
+            self.failures[recording] = error
+
+    def add(self, other: "Tally") -> None:
+        self.ok += other.ok
+        self.partial += other.partial
+        self.failed += other.failed
+        self.seconds = {label: s + other.seconds[label] for label, s in self.seconds.items()}
+        self.causes.update(other.causes)
+        self.failures |= list(other.failures.items())[: _MOST_EXAMPLES - len(self.failures)]
+
+    def __str__(self) -> str:
+        total_s = sum(self.seconds.values())
+        lines = [
+            f"{self.recordings:,} recording{'s' * (self.recordings != 1)}: {self.ok:,} ok, "
+            f"{self.partial:,} partial, {self.failed:,} failed; {_clock(total_s)} of audio"
+        ]
+        lines += [
+            f"  {label:<13}{_clock(seconds):>14}{seconds / total_s:8.1%}"
+            for label, seconds in self.seconds.items()
+            if seconds
+        ]
+        if self.failed > len(self.failures):
+            lines += ["Failed, by cause:"]
+            lines += [f"  {count:>7,}  {cause}" for cause, count in self.causes.most_common(10)]
+        if self.failures:
+            lines += ["Failed, for example:" if self.failed > len(self.failures) else "Failed:"]
+            lines += [f"  {_printable(name)}: {error}" for name, error in self.failures.items()]
+        return "\n".join(lines)
+
+
+def tally_of_files(fs: AbstractFileSystem, paths: Sequence[str]) -> Tally:
+    """Of `recordings` parts."""
+    tally = Tally()
+    for rows in read_in_turn(fs, paths):
+        tally.add(Tally.of(rows))
+    return tally
+
+
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60:,}:{minutes % 60:02}:{second:02}"
+
+
+def _printable(name: str) -> str:
+    """A file name must not steer the terminal."""
+    return name if name.isprintable() else repr(name)
