@@ -149,11 +149,10 @@ def _text_rows(
     top = list(islice(text, MOST_TITLE_LINES))
     header_line, separator, header = _find_header(top, columns, required)
     positions = _checked(_positions(header, columns), location, required).items()
-    reader = csv.reader(
-        chain(top[header_line + 1 :], text), delimiter=separator, skipinitialspace=True
-    )
+    lines = chain(top[header_line + 1 :], text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     empty, width = dict.fromkeys(columns), len(header)
-    for number, fields in enumerate(reader, start=header_line + 2):
+    for number, fields in _numbered(reader, header_line + 2, location):
         if fields == header or not "".join(fields).strip():
             continue
         row = Row(location, number, empty.copy(), separator)
@@ -166,3 +165,17 @@ def _text_rows(
             if index < len(fields):
                 row.cells[column] = fields[index].strip() or None
         yield row
+
+
+def _numbered(
+    reader: Iterator[list[str]], first: int, location: str
+) -> Iterator[tuple[int, list[str]]]:
+    """A quote left open would swallow the rows after it, so the reader is strict."""
+    number = first - 1
+    try:
+        for number, fields in enumerate(reader, start=first):
+            yield number, fields
+    except csv.Error as error:
+        raise UsageError(
+            f"{location}, row {number + 1}: a quote is left open, or closed in mid-cell ({error})."
+        ) from None

@@ -19,6 +19,10 @@ from airsift.models.examples import Examples, Partitions
 
 ROWS_IN_A_TASK = 400_000
 
+# Dealing copies the rows, so a large job deals a few of its nodes at a time.
+_MOST_WAVES = 4
+_LEAST_HANDS_IN_A_WAVE = 16
+
 
 def fit_c45(
     partitions: Partitions,
@@ -38,12 +42,14 @@ def fit_c45(
 
     small = may_split(tree.counts, options) & (tree.counts.sum(axis=1) <= rows_in_a_task)
     hands = _pack(np.flatnonzero(small), tree.counts.sum(axis=1), rows_in_a_task)
-    grown = partitions.regroup(
-        partial(_deal, tree=tree, hands=hands),
-        partial(_grow_hand, class_count=len(counts), options=options),
-        len(hands),
-    )
-    subtrees = {node: subtree for hand in grown for node, subtree in hand.items()}
+    grow_hand = partial(_grow_hand, class_count=len(counts), options=options)
+    subtrees: dict[int, Tree] = {}
+    waves = min(_MOST_WAVES, len(hands) // _LEAST_HANDS_IN_A_WAVE + 1)
+    for wave in (hands[first::waves] for first in range(waves)):
+        for grown in partitions.regroup(
+            partial(_deal, tree=tree, hands=wave), grow_hand, len(wave)
+        ):
+            subtrees |= grown
     return prune_by_counts(tree.grafted(subtrees), options)
 
 

@@ -18,6 +18,7 @@ from airsift.models.base import Decoding, FrameModel, Model, PieceModel, Verdict
 from airsift.models.c45.tree import Columns, Tree
 from airsift.models.chances import labels_named, verdict_of
 
+FRAMES_PER_TICK = SHORT_FRAMES_PER_S // TICKS_PER_S
 SMOOTHING_TICKS = 31
 """Two passes of this moving mean. Alone, a frame's label flickers many times a second."""
 
@@ -30,13 +31,10 @@ class C45(Model):
     labels: tuple[Label, ...]
 
     @cached_property
-    def _leaf_chances(self) -> NDArray[np.float32]:
+    def _chances(self) -> NDArray[np.float32]:
+        """(nodes, classes)."""
         counts = self.tree.counts + 1  # Laplace: a leaf of two cases is not certain
         return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
-
-    def chances(self, columns: Columns) -> NDArray[np.float32]:
-        """(rows, classes)."""
-        return self._leaf_chances.take(self.tree.leaves_of(columns), axis=0)
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return {"labels": [label.text for label in self.labels]}, dict(vars(self.tree))
@@ -55,16 +53,19 @@ class C45Frames(C45, FrameModel):
     features = CASTAN_FEATURES
 
     def score(self, frames: Frames) -> NDArray[np.float32]:
-        chances = self.chances(castan_features(frames).T)
-        per_tick = SHORT_FRAMES_PER_S // TICKS_PER_S
-        return chances.reshape(-1, per_tick, len(self.labels)).mean(axis=1)
+        return self.tick_scores(castan_features(frames).T)
+
+    def tick_scores(self, columns: Columns) -> NDArray[np.float32]:
+        """(ticks, classes): the mean log chance over each tick's frames."""
+        chances = self._chances.take(self.tree.leaves_of(columns), axis=0)
+        by_tick = np.log(chances).reshape(-1, FRAMES_PER_TICK, len(self.labels))
+        return np.einsum("tfc->tc", by_tick) / FRAMES_PER_TICK
 
     def decide(self, scores: NDArray[np.float32], decoding: Decoding) -> Verdict:
         for _ in range(2):
             scores = ndimage.uniform_filter1d(scores, SMOOTHING_TICKS, axis=0)
-        # Time with no audio has no scores, and so no say.
-        scores = np.maximum(scores, 1e-6)
-        return verdict_of(scores / scores.sum(axis=1, keepdims=True), self.labels, decoding)
+        chances = np.exp(scores)
+        return verdict_of(chances / chances.sum(axis=1, keepdims=True), self.labels, decoding)
 
 
 class C45Rows(C45, PieceModel):
@@ -73,4 +74,5 @@ class C45Rows(C45, PieceModel):
 
     def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
         columns = np.array([pieces[name] for name in self.features], np.float32)
-        return verdict_of(self.chances(columns), self.labels, decoding)
+        chances = self._chances.take(self.tree.leaves_of(columns), axis=0)
+        return verdict_of(chances, self.labels, decoding)

@@ -12,13 +12,17 @@ from airsift.models.knn_bn.knn import Knns, fit_knns
 from airsift.models.knn_bn.model import KnnBn, Ranked
 from airsift.models.knn_bn.networks import all_patterns, criterion_c, error_counts, posteriors
 
+FEW_ROWS = 2000
+"""Under this, the paper finds the naive network the most accurate (section 4.1, d)."""
+
 
 def fit_knn_bn(
-    partitions: Partitions, labels: Sequence[Label], *, network: str, best: int
+    partitions: Partitions, labels: Sequence[Label], *, network: str | None, best: int
 ) -> KnnBn:
     """The rows hold `CELL_STATISTICS`. `best` is how many of the nine kNNs to keep."""
     knns = fit_knns(partitions, len(labels))
     counts = partitions.reduce(knns.count_patterns, add_up)
+    network = network or ("naive" if counts.sum() < FEW_ROWS else "bnc")
     return combine(knns, counts, labels, network=network, best=best)
 
 

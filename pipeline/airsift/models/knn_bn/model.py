@@ -73,6 +73,16 @@ class KnnBn(PieceModel):
             verdict.labels[~self.seen[patterns]] = Label.UNCLASSIFIED
         return verdict
 
+    def describe(self) -> str:
+        lines = [
+            f"The {self.network} network over the best {len(self.tables)} kNNs, by criterion C:",
+            f"{'rank':>4}  {'feature':<10}{'C':>8}{'k':>5}{'error':>8}",
+        ]
+        for index, (feature, criterion, k, error) in enumerate(self.ranking):
+            note = "  (not used)" * (index >= len(self.tables))
+            lines.append(f"{index + 1:>4}  {feature:<10}{criterion:8.1f}{k:5}{error:8.1%}{note}")
+        return "\n".join(lines)
+
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {
             "labels": [label.text for label in self.labels],

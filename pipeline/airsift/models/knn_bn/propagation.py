@@ -77,5 +77,5 @@ def _product(messages: Mapping[int, Beliefs], *, but: int | None = None) -> Beli
 
 def _normalised(weights: Beliefs) -> Beliefs:
     totals = weights @ np.ones((weights.shape[1], 1))
-    even = np.full_like(weights, 1 / weights.shape[1])
+    even = np.full(weights.shape, 1 / weights.shape[1])
     return np.divide(weights, totals, out=even, where=totals > 0)

@@ -1,0 +1,106 @@
+"""How well the labels in OUT agree with annotations."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airsift.errors import UsageError
+from airsift.labels import LABEL_NAMES, Label
+from airsift.results.evaluation import Evaluation, RecordingScore
+from airsift.results.metrics import boundary_counts
+from airsift.spans import UNLABELLED, Spans, confusion, error_rate
+from airsift.tables.annotations import Annotated, LabelMap, label_pairs, read_annotations
+from airsift.tables.annotations.matching import match_recordings, table_parts
+from airsift.tables.storage import Location
+
+OVERHANG_S = 1.0
+"""Annotations may pass the end of a recording by this much through rounding and codec delay."""
+
+log = logging.getLogger("airsift")
+
+
+def evaluate(
+    out: Location,
+    annotations: Location | Iterable[Location],
+    *,
+    label_map: LabelMap = None,
+    count_as: LabelMap = None,
+    collar: float = 0.0,
+    window: float = 0.5,
+    worst: int = 10,
+    skip_absent: bool = False,
+) -> Evaluation:
+    """Scores the `segments` of `out`, pooled over all annotated time. Reads no audio.
+
+    `label_map` gives other spellings in the annotations. `count_as` renames labels on both sides
+    before scoring, and `{"both": "ignore"}` leaves time annotated as `both` unscored. `collar`
+    seconds on each side of an annotated edge are not scored. A boundary is found if there is one
+    within `window` seconds. `skip_absent` passes over annotated recordings that `out` lacks.
+    """
+    for name, value in {"collar": collar, "window": window, "worst": worst}.items():
+        if not 0 <= value < math.inf:
+            raise UsageError(f"--{name} is {value}. It must be zero or more.")
+    renamed = _renaming(count_as)
+    annotated = read_annotations(annotations, label_map=label_map, must_exist=False)
+    matches = match_recordings(out, annotated, skip_absent=skip_absent)
+    matrix, boundaries = np.zeros((len(Label), len(Label))), np.zeros(3, np.int64)
+    scores, overlong = [], []
+    for one, recording, estimate in _labelled_spans(out, matches):
+        reference, duration_s = one.spans, estimate.ends.max(initial=0)
+        if duration_s + OVERHANG_S < reference.ends[-1] < math.inf:
+            overlong.append(one)
+        else:
+            reference = reference.until(duration_s)
+        reference = reference._replace(labels=renamed[reference.labels]).joined()
+        guesses = np.where(renamed == UNLABELLED, np.arange(len(Label)), renamed)[estimate.labels]
+        estimate = Spans.of(estimate.starts, estimate.ends, guesses).joined()
+        own = confusion(reference, estimate, collar_s=collar)
+        matrix += own
+        boundaries += boundary_counts(reference, estimate, window_s=window)
+        seconds = float(own.sum())
+        scores.append(RecordingScore(recording, seconds, seconds * error_rate(own)))
+    if overlong:
+        log.warning(
+            "%d recordings failed or end before their annotations do (%s). That time counts as "
+            "`missing`, so as wrong.",
+            len(overlong),
+            overlong[0].where,
+        )
+    if not matrix.any():
+        raise UsageError("No annotated time is left to score.")
+    wrongest = sorted((s for s in scores if s.wrong_s > 0), key=lambda score: -score.wrong_s)
+    return Evaluation(matrix, boundaries, len(scores), wrongest[:worst], collar, window)
+
+
+def _labelled_spans(
+    out: Location, matches: Mapping[str, Annotated]
+) -> Iterator[tuple[Annotated, str, Spans]]:
+    """Each annotated recording, its name in `out`, and its segments: none if it failed."""
+    names = pa.array(list(matches))
+    columns = ["recording", "start_s", "end_s", "label"]
+    parts = [
+        part.filter(pc.is_in(part["recording"], names))
+        for part in table_parts(out, "segments", columns)
+    ]
+    segments = pa.concat_tables(parts)
+    owner = pc.index_in(segments["recording"], names).to_numpy()
+    labels = pc.index_in(segments["label"], pa.array(LABEL_NAMES)).to_numpy()
+    starts, ends = segments["start_s"].to_numpy(), segments["end_s"].to_numpy()
+    order = np.lexsort((starts, owner))
+    rows_of = np.split(order, np.searchsorted(owner[order], np.arange(1, len(matches))))
+    for (name, one), rows in zip(matches.items(), rows_of, strict=True):
+        yield one, name, Spans.of(starts[rows], ends[rows], labels[rows])
+
+
+def _renaming(count_as: LabelMap) -> np.ndarray:
+    """Indexed by `Label`."""
+    renamed = np.arange(len(Label), dtype=np.int8)
+    for name, label in label_pairs(count_as).items():
+        if name.upper() not in Label.__members__:
+            raise UsageError(f"--count-as: {name!r} is not a label. For spellings use --label-map.")
+        renamed[Label[name.upper()]] = UNLABELLED if label is None else label
+    return renamed
