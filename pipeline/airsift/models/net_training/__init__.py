@@ -1,0 +1,1 @@
+"""Training the net. Only this package needs torch and onnx, the `train` extra."""
