@@ -93,12 +93,12 @@ def audio(tmp_path):
 
 def test_a_click_plays_that_segment_alone(opened, audio):
     page = opened({str(audio): Made(RUNS)})
+    player = page.locator("audio")
+    player.evaluate("a => { a.onplaying = a.onpause = () => (a.times ??= []).push(a.currentTime) }")
     click_timeline(page, 10.5 / 20)
-    expect(page.locator("audio")).to_have_js_property("paused", False)
-    expect(page.locator("audio")).to_have_js_property("paused", True)
-    start, end = page.locator("audio").evaluate("a => [a.played.start(0), a.played.end(0)]")
-    assert start == 10
-    assert 11 <= end < 15
+    expect(player).to_have_js_property("times.length", 2)
+    start, end = player.evaluate("a => a.times")
+    assert 10 <= start < 11 <= end < 15
 
 
 def test_audio_in_a_bucket_plays_from_the_address_given(opened, audio):

@@ -8,8 +8,6 @@ from typer import Argument, Option
 
 import airsift
 
-_SELECTING = "Only some recordings"
-
 Out = Annotated[str, Argument(metavar="OUT", help="The folder that `airsift label` wrote.")]
 Timezone = Annotated[
     str, Option(metavar="ZONE", help="The zone of hours, days and months, such as Europe/Paris.")
@@ -18,21 +16,20 @@ Recordings = Annotated[
     list[str] | None,
     Option(
         metavar="GLOB",
-        help="Paths that end like this, such as '2024/*.mp3'. May be repeated.",
-        rich_help_panel=_SELECTING,
+        help="Only paths that end like this, such as '2024/*.mp3'. May be repeated.",
     ),
 ]
 Stations = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="Of this station. May be repeated.", rich_help_panel=_SELECTING),
+    Option(metavar="NAME", help="Only this station. May be repeated."),
 ]
 Since = Annotated[
     str | None,
-    Option(metavar="TIME", help="Starting at this time or later.", rich_help_panel=_SELECTING),
+    Option(metavar="TIME", help="Only recordings that start at this time or later."),
 ]
 Until = Annotated[
     str | None,
-    Option(metavar="TIME", help="Starting before this time.", rich_help_panel=_SELECTING),
+    Option(metavar="TIME", help="Only recordings that start before this time."),
 ]
 Root = Annotated[
     str | None,
@@ -96,7 +93,7 @@ def export(
     until: Until = None,
     least_confident: Annotated[
         int | None,
-        Option(metavar="N", help="The N with the least confidence.", rich_help_panel=_SELECTING),
+        Option(metavar="N", help="Only the N least confident recordings."),
     ] = None,
 ) -> None:
     """Write labels for other programs, in a tree that mirrors the input."""

@@ -52,7 +52,7 @@ def connect(
         config |= _FRUGAL if frugal else {}
         with duckdb.connect(config=config) as db:
             try:
-                db.execute(f"SET TimeZone = {literal(zone.key)}; SET enable_progress_bar = false")
+                db.execute(f"SET TimeZone = {literal(zone.key)}")
                 db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
                 views = [name for name in VIEWS if name in names]
                 store = _remote_store(db, out)
@@ -100,13 +100,14 @@ def add_views(db: DuckDBPyConnection, names: Collection[str], timezone: str | No
 
 def _remote_store(db: DuckDBPyConnection, out: Location) -> AbstractFileSystem | None:
     """Lets DuckDB read `out` through fsspec, if it is not on a local disk."""
-    fs, _ = locate(out)
+    fs, _ = locate(out, retrying=True)
     if is_local(fs):
         return None
     if "s3" in fs.protocol:
-        # DuckDB asks about each file a dozen times, and does not retry. This client answers from
-        # its listing, retries by itself, and fetches little more than the columns wanted.
-        fs = fsspec.filesystem("s3", skip_instance_cache=True, default_block_size=2**18)
+        # DuckDB asks about each file a dozen times. A client of its own can answer from one
+        # listing, and fetch little more than the columns wanted.
+        own = {"skip_instance_cache": True, "use_listings_cache": True, "default_block_size": 2**18}
+        fs = fsspec.filesystem("s3", **(fs.storage_options | own))
     db.register_filesystem(fs)
     return fs
 

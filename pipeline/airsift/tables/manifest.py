@@ -1,14 +1,13 @@
 """Manifests: tables that list recordings, and perhaps their station and air time."""
 
 import os
-import posixpath
 from collections.abc import Iterator
 
 from airsift.errors import UsageError
 from airsift.tables.airtime import OnAir
 from airsift.tables.dates import DateReader, has_clock
-from airsift.tables.sheets import Row, read_sheet
-from airsift.tables.storage import Location, is_url, without_secrets
+from airsift.tables.sheets import Row, beside, read_sheet
+from airsift.tables.storage import Location, is_url, locate, without_secrets
 from airsift.tables.zones import zone_named
 
 COLUMNS = {
@@ -33,10 +32,7 @@ def read_manifest(location: Location, timezone: str | None = None) -> Iterator[t
     read_date = DateReader(
         zone_named(timezone), lambda: (row.cells["aired_at"] for row in _rows(location))
     )
-    if is_url(location):
-        folder = posixpath.dirname(without_secrets(location))
-    else:
-        folder = os.path.dirname(os.path.abspath(os.path.expanduser(location)))
+    table = without_secrets(location) if is_url(location) else locate(location)[1]
     for row in _rows(location):
         file, station, aired_at = row.cells["file"], row.cells["station"], _aired_at(row)
         if file is None:
@@ -45,7 +41,8 @@ def read_manifest(location: Location, timezone: str | None = None) -> Iterator[t
             instant = None if aired_at is None else read_date(aired_at)
         except ValueError as error:
             raise row.error(str(error)) from None
-        yield _resolve(str(file), folder), OnAir(None if station is None else str(station), instant)
+        on_air = OnAir(None if station is None else str(station), instant)
+        yield os.path.expanduser(beside(table, str(file))), on_air
 
 
 def manifest_has(location: Location, column: str) -> bool:
@@ -69,14 +66,3 @@ def _aired_at(row: Row) -> object | None:
         return value
     day = str(value).removesuffix(" 00:00:00")
     return value if has_clock(day) else f"{day} {clock}"
-
-
-def _resolve(file: str, folder: str) -> str:
-    if is_url(file):
-        return file
-    if "\\" in file and "/" not in file:  # saved on Windows
-        file = file.replace("\\", "/")
-    scheme, separator, folder = folder.rpartition("://")
-    if file.startswith(("/", "~/")):
-        return posixpath.normpath(os.path.expanduser(file))
-    return scheme + separator + posixpath.normpath(f"{folder.rstrip('/')}/{file}")
