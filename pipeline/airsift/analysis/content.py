@@ -17,7 +17,7 @@ SOUND = -1
 INAUDIBLE_DB = -80.0
 """Under this, in dB of full scale, anything is silence."""
 ROOM_TONE_DB = -55.0
-"""Under this, sound that holds steady is silence. Speech and music that quiet are still labelled."""
+"""Under this, sound that holds steady is silence. Speech and music this quiet are labelled."""
 STEADY_RANGE_DB = 4.0
 QUIET_NOISE_DB = -50.0
 """Under this, what a model calls noise is silence."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from airsift.audio.container import Track, TrackFacts
 from airsift.audio.shards import Shard, ShardReader
+from airsift.audio.tape import add_hole
 from airsift.audio.timeline import Ending
 from airsift.features.castan import castan_features
 from airsift.features.cells import cell_statistics
@@ -53,9 +54,8 @@ class Evidence:
     def join(cls, shards: Sequence["Evidence"]) -> "Evidence":
         heard = [shard for shard in shards if shard.measures]
         holes: list[tuple[float, float]] = []
-        for start, end in (hole for shard in heard for hole in shard.holes):
-            continues = holes and start - holes[-1][1] < 1e-6
-            holes.append((holes.pop()[0] if continues else start, end))
+        for hole in (hole for shard in heard for hole in shard.holes):
+            add_hole(holes, *hole)
         measures = [shard.measures for shard in shards if shard.measures]
         return replace(
             shards[-1],

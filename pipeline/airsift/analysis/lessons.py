@@ -75,18 +75,18 @@ class Heard:
         folds = (self.lesson.fold + self.lesson.spreads * starts // _STRETCH_TICKS) % FOLDS
         return Examples(columns, classes.astype(np.int8), folds.astype(np.int8))
 
-    def confusion(self, model: Model) -> NDArray[np.float64]:
+    def confusion(self, model: Model, settings: Settings) -> NDArray[np.float64]:
         """What `evaluate` would find after `label` with this model."""
         if isinstance(model, PieceModel):
-            spans = classify_pieces(self.pieces, self.pieces.starts == 0, model, Settings())[0]
-            segments = segments_of(spans, Settings())
+            spans = classify_pieces(self.pieces, self.pieces.starts == 0, model, settings)[0]
+            segments = segments_of(spans, settings)
         else:
             assert isinstance(model, C45Frames)
             assert self.evidence
             assert self.evidence.measures
             scores = model.tick_scores(self._frames(slice(None)))
             scored = replace(self.evidence, measures=replace(self.evidence.measures, scores=scores))
-            segments = reduce_recording(scored, model, Settings()).segments
+            segments = reduce_recording(scored, model, settings).segments
         edges = np.append(0, np.cumsum(segments.ticks)) / TICKS_PER_S
         estimate = Spans.of(edges[:-1], edges[1:], segments.labels)
         return confusion(self.lesson.spans.until(self.duration_s), estimate)

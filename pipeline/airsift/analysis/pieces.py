@@ -63,4 +63,4 @@ def cell_means(cells: Floats, starts: Ticks, ends: Ticks) -> Floats:
     bounds = np.minimum(np.stack([first, last], axis=1).ravel(), len(cells) - 1)
     sums = np.add.reduceat(cells, bounds, axis=0)[::2]
     sums[(last == len(cells)) & (first < len(cells) - 1)] += cells[-1]
-    return sums / (last - first).astype(np.float32)[:, None]
+    return np.divide(sums, (last - first)[:, None], dtype=np.float32)

@@ -16,11 +16,10 @@ def array_stretches(samples: NDArray[np.number], rate: int) -> Iterator[Stretch]
     """Two-dimensional samples have their channels along the shorter axis."""
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
         raise RecordingError(
-            f"expected numbers in one or two dimensions, not {samples.dtype} of shape {samples.shape}"
+            f"expected numbers in one or two dimensions, not {samples.dtype} {samples.shape}"
         )
     channels = np.atleast_2d(samples)
     channels = channels.T if len(channels) > channels.shape[1] > 0 else channels
-    rate = round(rate)
     limits.check_format(rate=rate, channels=len(channels))
     for start in range(0, channels.shape[1] * (channels.size > 0), BLOCK_S * rate):
         block = channels[:, start : start + BLOCK_S * rate]

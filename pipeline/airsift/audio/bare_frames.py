@@ -6,6 +6,7 @@ own headers tell sound from junk, and the junk's size tells how much time was lo
 
 import functools
 from collections.abc import Callable
+from typing import BinaryIO
 
 _MPEG_RATES = {3: (44100, 48000, 32000), 2: (22050, 24000, 16000), 0: (11025, 12000, 8000)}
 _ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
@@ -70,21 +71,24 @@ def frame_seconds(container: str, codec: str) -> FrameSeconds | None:
     return FrameSeconds(_SECONDS_OF_CODEC[codec])
 
 
-class Junk:
-    """Counts the bytes between two frames that once were audio. Tags never were."""
+def codec_of(head: bytes) -> str | None:
+    """The codec of a frame that starts so."""
+    known = (
+        name for name in ("mp3", "aac", "ac3") if _SECONDS_OF_CODEC[name](head.ljust(3, b"\0"))
+    )
+    return next(known, None)
 
-    def __init__(self) -> None:
-        self.lost_bytes = 0
-        self._tag_bytes_left = 0
 
-    def add(self, data: bytes) -> None:
-        while data:
-            self._tag_bytes_left = self._tag_bytes_left or _tag_size(data)
-            if not self._tag_bytes_left:
-                break
-            skipped = min(self._tag_bytes_left, len(data))
-            data, self._tag_bytes_left = data[skipped:], self._tag_bytes_left - skipped
-        self.lost_bytes += len(data)
+def lost_bytes(file: BinaryIO, start: int, end: int) -> int:
+    """How many of the bytes between two frames once were audio. Tags never were."""
+    position = file.tell()
+    while start < end:
+        file.seek(start)
+        if not (size := _tag_size(file.read(16))):
+            break
+        start += size
+    file.seek(position)
+    return max(end - start, 0)
 
 
 def _tag_size(data: bytes) -> int:

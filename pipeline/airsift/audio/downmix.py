@@ -38,7 +38,7 @@ def _mix(
 ) -> NDArray[np.float32]:
     """A weighted mean of the live channels, each turned to agree in phase with the loudest."""
     weights = _weights(channels, names) if len(channels) > 1 else np.ones(1)
-    first, *others = np.flatnonzero(weights)
+    first, *others = np.flatnonzero(weights).tolist()
     weights = (weights / full_scale).astype(np.float32)
     mono = np.multiply(channels[first], weights[first], dtype=np.float32, casting="unsafe")
     for index in others:

@@ -35,5 +35,5 @@ def check_format(*, rate: int, channels: int) -> None:
         raise RecordingError(f"it has {channels} channels; the limit is {MOST_CHANNELS}")
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise RecordingError(
-            f"its sample rate is {rate:,} Hz; the limits are {LOWEST_RATE:,} and {HIGHEST_RATE:,} Hz"
+            f"its sample rate is {rate:,} Hz; the limits are {LOWEST_RATE:,} and {HIGHEST_RATE:,}"
         )

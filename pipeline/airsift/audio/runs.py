@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import av
 
-from airsift.audio.bare_frames import ASK_FFMPEG, FrameSeconds, Junk, whole_ac3_blocks
+from airsift.audio.bare_frames import ASK_FFMPEG, FrameSeconds, whole_ac3_blocks
 
 JITTER_S = 0.06
 """Timestamps may be this far off without meaning a break."""
 
+_EXACT_S = 0.001
+_FRAMES_TO_TRUST = 3
 _UNKNOWN_STEP_S = 1.0
 _LONGEST_PACKET_S = 30.0
 
@@ -22,14 +24,19 @@ class Run:
     length_s: float
     stamp_s: float | None = None
     """Its first timestamp. None where it simply follows what came before."""
-    lost_bytes: int = 0
-    """Of junk just before it, in a stream of bare frames."""
+
+    @property
+    def bytes(self) -> range:
+        """Its place in the file."""
+        # In MPEG-TS only the first packet of each group knows where it is.
+        last = next((p for p in reversed(self.packets) if p.pos is not None), self.packets[0])
+        return range(self.packets[0].pos or 0, (last.pos or 0) + last.size)
 
 
 def stamped_runs(
     packets: Iterable[av.Packet], *, first_packet: int, time_base: float, run_s: float
 ) -> Iterator[Run]:
-    """Cuts where timestamps jump, and after `run_s` at the next packet that can be sought."""
+    """Cuts where timestamps jump, and after `run_s` to twice that."""
     jitter, unknown_step = JITTER_S / time_base, _UNKNOWN_STEP_S / time_base
     run_ticks = run_s / time_base
     held: list[av.Packet] = []
@@ -39,6 +46,12 @@ def stamped_runs(
         stamp_s = None if held[0].pts is None else start * time_base
         return Run(held, first_packet, (expected - start) * time_base, stamp_s)
 
+    def is_place_to_cut(packet: av.Packet, stamp: float) -> bool:
+        """Best is a packet that can be sought and whose timestamp is exact, as not all Ogg's are."""
+        overdue = (stamp - cut_at) / run_ticks
+        is_exact = abs(stamp - expected) * time_base < _EXACT_S
+        return overdue >= 1 or (packet.pos is not None and (is_exact or overdue >= 0.5))
+
     for packet in packets:
         stamp: float | None = packet.pts
         duration: float = packet.duration or 0
@@ -46,7 +59,7 @@ def stamped_runs(
             stamp = expected
         if (
             not -jitter <= stamp - expected <= tolerance
-            or (stamp >= cut_at and (packet.pos is not None or stamp >= cut_at + run_ticks))
+            or (stamp >= cut_at and is_place_to_cut(packet, stamp))
             or not held
             or (not duration and len(held) > 10_000)
         ):
@@ -73,22 +86,28 @@ def counted_runs(
     time_base: float,
     run_s: float,
 ) -> Iterator[Run]:
-    """Cuts bare frames at junk, and after `run_s`. Junk at the end gives a run with no packets."""
+    """Cuts bare frames where one does not follow on from the last, and after `run_s`.
+
+    Junk holds things that look like a frame, but never several in a row. Those are left out.
+    """
     held: list[av.Packet] = []
-    length_s, junk = 0.0, Junk()
+    length_s = kind = 0.0
+    expected, size, trusted = None, 0, True
     for packet in packets:
         seconds = seconds_of[bytes(packet)[:3]]
-        if held and (not seconds or length_s >= run_s):
-            yield Run(held, first_packet, length_s, lost_bytes=junk.lost_bytes)
+        follows = packet.pos == expected and seconds == kind
+        if seconds == ASK_FFMPEG:  # its parser leaves junk on the end of a frame
+            follows = follows and size / 1.5 < packet.size < size * 1.5
+        if not follows or length_s >= run_s:
+            if kind and (trusted or len(held) >= _FRAMES_TO_TRUST):
+                yield Run(held, first_packet, length_s)
             first_packet += len(held)
-            held, length_s, junk = [], 0.0, Junk()
-        if seconds:
-            held.append(packet)
-            if seconds == ASK_FFMPEG:
-                seconds = whole_ac3_blocks((packet.duration or 0) * time_base)
-            length_s += seconds
-        else:
-            junk.add(bytes(packet))
-            first_packet += 1
-    if held or junk.lost_bytes:
-        yield Run(held, first_packet, length_s, lost_bytes=junk.lost_bytes)
+            held, length_s, kind, trusted = [], 0.0, seconds, follows or expected is None
+        held.append(packet)
+        size = packet.size
+        expected = (packet.pos or 0) + size
+        if seconds == ASK_FFMPEG:
+            seconds = whole_ac3_blocks((packet.duration or 0) * time_base)
+        length_s += seconds
+    if kind and (trusted or len(held) >= _FRAMES_TO_TRUST):
+        yield Run(held, first_packet, length_s)

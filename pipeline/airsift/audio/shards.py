@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from airsift.audio.container import Track
 from airsift.audio.decode import stretches
 from airsift.audio.tape import Samples, Tape
-from airsift.audio.timeline import RUN_S, Checkpoint, Ending, PlacedRun, Timeline
+from airsift.audio.timeline import PRE_ROLL_S, Checkpoint, Ending, PlacedRun, Timeline
 from airsift.grid import CHUNK_S, HALO_S, SAMPLE_RATE
 
 _SETTLING_S = 1
 """Resampled ahead of the halo, and thrown away."""
-
-_PRE_ROLL_S = HALO_S + _SETTLING_S + 2 * RUN_S + 1
-"""From a checkpoint to its shard. No run that reaches the shard holds a decoder's first frames."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class ShardReader:
     ) -> None:
         self._track, self._shard, self._pulse = track, shard, pulse
         self._stop_s = math.inf if shard.stop_s is None else shard.stop_s
-        mark_s = -1 if shard.stop_s is None else shard.stop_s - _PRE_ROLL_S
+        mark_s = -1 if shard.stop_s is None else shard.stop_s - PRE_ROLL_S
         self._timeline = Timeline(track, shard.checkpoint, mark_s=mark_s)
         self._tape_start_s = max(shard.first_s - _SETTLING_S, 0)
         self._tape = Tape(self._tape_start_s)

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.decode import Stretch
+from airsift.audio.decode import Stretch, channels_of
 from airsift.grid import BLOCK_S, SAMPLE_RATE
 
 Samples = NDArray[np.float32]
@@ -16,6 +16,12 @@ LEAST_HOLE_S = 0.04
 """Shorter gaps are filled without a word: coarse timestamps leave them in whole recordings."""
 
 _FILTER = {"filter_size": "16"}
+
+
+def add_hole(holes: list[tuple[float, float]], start_s: float, end_s: float) -> None:
+    """Holes come in order. One that touches the last extends it."""
+    continues = holes and start_s - holes[-1][1] < 1e-6
+    holes.append((holes.pop()[0] if continues else start_s, end_s))
 
 
 class Tape:
@@ -41,7 +47,7 @@ class Tape:
             if start_s + len(samples) / rate <= self.end_s:
                 continue
             if start_s - self.end_s >= LEAST_HOLE_S:
-                self.holes.append((self.end_s, start_s))
+                add_hole(self.holes, self.end_s, start_s)
             if rate != self._rate:
                 yield from self._drain()
                 self._restart(rate)
@@ -58,7 +64,8 @@ class Tape:
         unusable = np.isnan(samples)
         edges = np.flatnonzero(np.diff(unusable, prepend=False, append=False)).reshape(-1, 2)
         long_edges = edges[edges[:, 1] - edges[:, 0] >= LEAST_HOLE_S * self._rate]
-        self.holes += map(tuple, ((self._fed + long_edges) / self._rate).tolist())
+        for start_s, end_s in ((self._fed + long_edges) / self._rate).tolist():
+            add_hole(self.holes, start_s, end_s)
         return np.where(unusable, np.float32(0), samples)
 
     def _restart(self, rate: int) -> None:
@@ -82,7 +89,7 @@ class Tape:
         frame.sample_rate = self._rate
         due = math.ceil(self._fed * SAMPLE_RATE / self._rate)
         for resampled in self._resampler.resample(frame):
-            made = np.frombuffer(resampled.planes[0], np.float32, resampled.samples)
+            made = channels_of(resampled)[0]
             fresh = made[max(self._given - self._made, 0) : max(due - self._made, 0)]
             self._made += len(made)
             self._given += len(fresh)

@@ -13,11 +13,15 @@ from typing import NamedTuple
 import av
 
 from airsift.audio import limits
-from airsift.audio.bare_frames import frame_seconds
+from airsift.audio.bare_frames import frame_seconds, lost_bytes
 from airsift.audio.container import BROADCAST_STREAMS, Track
 from airsift.audio.runs import JITTER_S, Run, counted_runs, stamped_runs
+from airsift.grid import HALO_S
 
 RUN_S = 5.0
+PRE_ROLL_S = HALO_S + 2 * RUN_S + 2
+"""From a checkpoint to its shard: no run that reaches the halo holds a decoder's first frames."""
+
 _RUN_SAMPLES = 1 << 21
 """Over all channels. It shortens the runs of a 64-channel or 192 kHz file."""
 
@@ -88,28 +92,39 @@ class Timeline:
 
     def __iter__(self) -> Iterator[PlacedRun]:
         clock = self._start.clock if self._start else None
-        approach, unread_bytes = None, 0
+        approach, read_to = None, None
         for run, following in itertools.pairwise(itertools.chain(self._runs(), [None])):
             assert run is not None
-            if not run.packets:
-                unread_bytes = run.lost_bytes
-                break
-            mark = self._mark(run.packets[0])
             before = clock or self._first_clock(run)
-            clock, is_stray = _place(before, run, following, is_first=clock is None)
-            if approach and mark.position is not None and not is_stray:
-                if clock.end_s <= self._mark_s:
-                    self.checkpoint = Checkpoint(run.first_packet, mark, approach, clock)
-                if self._track.facts.container in BROADCAST_STREAMS:
-                    last = max(packet.pos or 0 for packet in run.packets[-50:])
-                    unread_bytes = self._track.file_size - last
+            if run.stamp_s is None:
+                clock, is_stray = self._after_junk(before, run, read_to), False
+            else:
+                clock, is_stray = _by_stamp(before, run, following)
+            mark = self._mark(run.packets[0])
+            if (
+                approach
+                and mark.position is not None
+                and not is_stray
+                and clock.end_s <= self._mark_s
+            ):
+                self.checkpoint = Checkpoint(run.first_packet, mark, approach, clock)
             approach = mark if mark.position is not None else approach
-            start_s, clock = clock.end_s, self._past(clock, run)
+            start_s, clock, read_to = clock.end_s, self._past(clock, run), run.bytes.stop
             after_break = abs(start_s - before.end_s) > JITTER_S or clock.jumps > before.jumps
-            is_last = not (following and following.packets)
-            yield PlacedRun(run.packets, start_s, clock.end_s, after_break, is_last)
+            yield PlacedRun(run.packets, start_s, clock.end_s, after_break, following is None)
         clock = clock or Clock()
-        self.ending = Ending(clock.jumps, self._shortfall_s(clock, unread_bytes))
+        self.ending = Ending(clock.jumps, self._shortfall_s(clock, read_to or 0))
+
+    def _after_junk(self, clock: Clock, run: Run, read_to: int | None) -> Clock:
+        """Junk among bare frames stands for as much time as audio of its size."""
+        if self._seconds_of is None or read_to is None or read_to >= run.bytes.start:
+            return clock
+        lost_s = self._seconds_in(clock, read_to, run.bytes.start)
+        frame_s = run.length_s / len(run.packets)
+        return replace(clock, end_s=clock.end_s + round(lost_s / frame_s) * frame_s)
+
+    def _seconds_in(self, clock: Clock, start: int, end: int) -> float:
+        return lost_bytes(self._track.file, start, end) * clock.audio_s / max(clock.audio_bytes, 1)
 
     def _first_clock(self, run: Run) -> Clock:
         stamp_s = run.stamp_s or 0.0
@@ -117,27 +132,26 @@ class Timeline:
         return Clock(end_s=stamp_s - origin_s, offset_s=-origin_s)
 
     def _past(self, clock: Clock, run: Run) -> Clock:
-        size = 0
-        if self._seconds_of is not None:  # bare frames lie end to end
-            first, last = run.packets[0], run.packets[-1]
-            size = (last.pos or 0) + last.size - (first.pos or 0)
         clock = replace(
             clock,
             end_s=clock.end_s + run.length_s,
             audio_s=clock.audio_s + run.length_s,
-            audio_bytes=clock.audio_bytes + size,
+            audio_bytes=clock.audio_bytes + len(run.bytes),
         )
         limits.check_duration(clock.end_s)
         if run.length_s:
             limits.check_gaps(span_s=clock.end_s, audio_s=clock.audio_s)
         return clock
 
-    def _shortfall_s(self, clock: Clock, unread_bytes: int) -> float:
-        if self._track.promised_s is not None:
-            shortfall_s = self._track.promised_s - clock.end_s
-            return shortfall_s if shortfall_s > _LEAST_SHORTFALL_S and not clock.jumps else 0.0
-        tail_s = clock.end_s * unread_bytes / max(self._track.file_size - unread_bytes, 1)
-        return tail_s if tail_s > _LEAST_UNREAD_TAIL_S else 0.0
+    def _shortfall_s(self, clock: Clock, read_to: int) -> float:
+        track = self._track
+        shortfall_s = 0.0 if clock.jumps else track.shortfall_s(clock.end_s)
+        if shortfall_s > _LEAST_SHORTFALL_S:
+            return shortfall_s
+        if track.facts.container in BROADCAST_STREAMS or self._seconds_of is not None:
+            unread_s = self._seconds_in(clock, read_to, track.file_size)
+            return unread_s if unread_s > _LEAST_UNREAD_TAIL_S else 0.0
+        return 0.0
 
     def _mark(self, packet: av.Packet) -> Mark:
         # After a seek among bare frames, FFmpeg's timestamps are guesses.
@@ -173,15 +187,9 @@ class Timeline:
         return itertools.islice(track.packets(), start.first_packet, None)
 
 
-def _place(clock: Clock, run: Run, following: Run | None, *, is_first: bool) -> tuple[Clock, bool]:
+def _by_stamp(clock: Clock, run: Run, following: Run | None) -> tuple[Clock, bool]:
     """The clock at the run's start, and whether the run's timestamps are a passing error."""
-    if run.stamp_s is None:
-        if is_first or not run.lost_bytes or clock.audio_bytes <= 0:
-            return clock, False
-        frame_s = run.length_s / len(run.packets)
-        lost_s = run.lost_bytes * clock.audio_s / clock.audio_bytes
-        return replace(clock, end_s=clock.end_s + round(lost_s / frame_s) * frame_s), False
-
+    assert run.stamp_s is not None
     jump_s = run.stamp_s + clock.offset_s - clock.end_s
     if abs(jump_s) > JITTER_S and run.length_s < _LONGEST_STRAY_S and following:
         next_jump_s = (following.stamp_s or 0) + clock.offset_s - clock.end_s - run.length_s

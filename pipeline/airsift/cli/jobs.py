@@ -2,15 +2,18 @@
 
 import contextlib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
 
+from airsift.cli.labelling import SOME_FAILED
 from airsift.errors import UsageError
 
-SOME_FAILED = 3
+_DECIMAL_COMMA = re.compile(r"^(\d+),(\d{1,2})$")
+"""Three digits after the comma may mean thousands, and are left to be refused."""
 
 
 def run(
@@ -25,8 +28,25 @@ def run(
 
 def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int:
     """`airsift.run`. Returns 0, or 3 if some recordings failed. Every step is checked first."""
+    from airsift.tables.storage import is_url, locate
+
+    calls = parse_job(job, scheduler=scheduler)
+    status = 0
+    with contextlib.chdir("." if is_url(job) else os.path.dirname(locate(job)[1])):
+        for call in calls:
+            try:
+                call.command.invoke(call)
+            except typer.Exit as ending:
+                if ending.exit_code not in (0, SOME_FAILED):
+                    raise
+                status = max(status, ending.exit_code)
+    return status
+
+
+def parse_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> list[Any]:
+    """Each step as the command line would have parsed it."""
     from airsift.cli import app
-    from airsift.tables.storage import is_url, locate, read_bytes, without_secrets
+    from airsift.tables.storage import read_bytes, without_secrets
 
     name = without_secrets(os.fspath(job))
     try:
@@ -42,16 +62,7 @@ def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int
     for number, step in enumerate(steps, start=1):
         where = f"{name}, step {number}" if "step" in document else name
         calls.append(_parse(commands, shared | _plain_keys(step), scheduler, where))
-    status = 0
-    with contextlib.chdir("." if is_url(job) else os.path.dirname(locate(job)[1])):
-        for call in calls:
-            try:
-                call.command.invoke(call)
-            except typer.Exit as ending:
-                if ending.exit_code not in (0, SOME_FAILED):
-                    raise
-                status = max(status, ending.exit_code)
-    return status
+    return calls
 
 
 def _plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,6 +72,10 @@ def _plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
+def _word(value: object) -> str:
+    return _DECIMAL_COMMA.sub(r"\1.\2", str(value))
+
+
 def _plain(name: str) -> str:
     return name.strip().lower().lstrip("-").replace("-", "_")
 
@@ -68,7 +83,6 @@ def _plain(name: str) -> str:
 def _parse(
     commands: Mapping[str, Any], step: dict[str, Any], scheduler: str | None, where: str
 ) -> Any:
-    """The step as the command line would have parsed it."""
     name = str(step.pop("command", "")).strip().lower()
     if name not in commands or name == "run":
         known = ", ".join(sorted(commands.keys() - {"run"}))
@@ -90,7 +104,7 @@ def _parse(
         if parameter.param_type_name == "argument":
             arguments[parameter.name] = [str(one) for one in values]
         elif not parameter.is_flag:
-            options += [word for one in values for word in (parameter.opts[0], str(one))]
+            options += [word for one in values for word in (parameter.opts[0], _word(one))]
         elif isinstance(value, bool):
             options += parameter.opts[:1] if value else parameter.secondary_opts[:1]
         else:

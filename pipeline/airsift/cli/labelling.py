@@ -17,6 +17,7 @@ from airsift.errors import Interrupted
 if TYPE_CHECKING:
     from airsift.engine.summary import Summary
 
+SOME_FAILED = 3
 DEMO_RECORDING = Path(airsift.__file__).parent / "demo" / "demo.ogg"
 
 Out = Annotated[str, Option("--out", "-o", metavar="OUT", help="Folder or URL for the tables.")]
@@ -111,4 +112,4 @@ def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:
         os._exit(128 + number)  # threads may be waiting on a store that is away
     print(summary, file=sys.stderr)
     if summary.failed:
-        raise typer.Exit(3)
+        raise typer.Exit(SOME_FAILED)

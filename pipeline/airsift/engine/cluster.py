@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from airsift.engine.site import Site, usable_cpus
 from airsift.errors import AirsiftError, UsageError
@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 THREADS_PER_DECODER = 2
 """While one task decodes, the next one reads ahead and the last one writes."""
 
-_LOCAL_CONFIG = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.limit": "1h"}
+_LOCAL_CONFIG = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.limit": "1h",
+    # Training rows go to disk past 60 % of the limit. The process is the user's: never stop it.
+    "distributed.worker.memory.target": 0.6,
+    **{f"distributed.worker.memory.{step}": False for step in ("spill", "pause", "terminate")},
+}
 _CONNECT_TIMEOUT_S = 30
 _COUNT_WORKERS_EVERY_S = 1.0
 
@@ -59,7 +65,7 @@ class DaskRunner:
         # The scheduler keeps totals for each key's first element, so that one must not vary.
         key = (task.__name__, self._site.job, next(self._numbers))
         with self._scheduler_errors():
-            return self._client.submit(_Call(task, arguments), key=key)
+            return cast(Future[Any], self._client.submit(_Call(task, arguments), key=key))
 
     def capacity(self) -> tuple[int, int]:
         if time.monotonic() > self._counted_at + _COUNT_WORKERS_EVERY_S:
@@ -138,7 +144,7 @@ def connect(
             n_workers=1,
             threads_per_worker=THREADS_PER_DECODER * count + 1,
             processes=False,
-            memory_limit=0,
+            memory_limit="1GiB",
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},

@@ -57,7 +57,7 @@ def segment(
                 evidence = read_shard(media, fitted, track, Shard())
         else:
             tape = Tape()
-            samples = tape.play(array_stretches(np.asarray(recording), sample_rate))
+            samples = tape.play(array_stretches(np.asarray(recording), int(sample_rate)))
             measures = measure(samples, Shard(), scorer_of(fitted))
             evidence = Evidence(None, measures, tape.end_s, tape.holes, None, None)
         labelled = reduce_recording(evidence, fitted, settings)

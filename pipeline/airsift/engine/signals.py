@@ -12,7 +12,7 @@ _GRACE_S = 10
 
 @contextlib.contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Raises `Interrupted` on leaving, if asked to stop; at once, if asked twice or kept waiting."""
+    """Raises `Interrupted` on leaving if asked to stop, or at once if asked twice or ignored."""
     received: list[int] = []
     main_thread = threading.main_thread()
 

@@ -25,6 +25,9 @@ _TINY = np.float32(1e-12)
 _DB_PER_NEPER = np.float32(10 / np.log(10))
 _HZ = np.fft.rfftfreq(2 * SHORT_HOP, 1 / SAMPLE_RATE).astype(np.float32)
 _SUM_AND_MOMENT = np.stack([np.ones_like(_HZ), _HZ], axis=1)
+_GROUP = 16
+_SUM_BEFORE_GROUP = (_HZ[:, None] < _HZ[:-1:_GROUP]).astype(np.float32)
+_SUM_UP_TO_BIN = np.triu(np.ones((_GROUP, _GROUP), np.float32))
 _HANN = {hop: np.hanning(2 * hop + 1)[:-1].astype(np.float32) for hop in (SHORT_HOP, LONG_HOP)}
 _LONG_MEL = MelBank(2 * LONG_HOP, MEL_BANDS)
 _SHORT_MEL = MelBank(2 * SHORT_HOP, 40)
@@ -163,5 +166,9 @@ def _fluxes(magnitudes: Floats, sums: Floats) -> tuple[Floats, Floats]:
 
 
 def _rolloff(magnitudes: Floats, sums: Floats) -> Floats:
-    reached = np.cumsum(magnitudes, axis=1) >= (ROLLOFF_SHARE * sums)[:, None]
-    return _HZ[reached.argmax(axis=1)]
+    """Finds the group of bins, then the bin: a running sum over all costs as much as the FFTs."""
+    rows = np.arange(len(magnitudes))
+    wanted = (ROLLOFF_SHARE * sums)[:, None] - magnitudes @ _SUM_BEFORE_GROUP
+    group = np.maximum(np.count_nonzero(wanted > 0, axis=1) - 1, 0)
+    in_group = magnitudes[:, :-1].reshape(len(rows), -1, _GROUP)[rows, group] @ _SUM_UP_TO_BIN
+    return _HZ[group * _GROUP + np.count_nonzero(in_group < wanted[rows, group, None], axis=1)]

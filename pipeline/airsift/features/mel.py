@@ -23,7 +23,7 @@ def band_edges_hz(bands: int) -> NDArray[np.float64]:
 
 
 def filter_bank(window: int, bands: int) -> NDArray[np.float32]:
-    """Shape (bins, bands). Equals `librosa.filters.mel`, whose import costs each worker a second."""
+    """Shape (bins, bands). Equals `librosa.filters.mel`, which takes a second to import."""
     edges = band_edges_hz(bands)
     hz = np.fft.rfftfreq(window, 1 / SAMPLE_RATE)[:, None]
     rising = (hz - edges[:-2]) / (edges[1:-1] - edges[:-2])

@@ -17,7 +17,7 @@ _LEAST_RELATIVE_VARIANCE = 1e-6
 
 
 def rms_moments(rms: NDArray[np.float32]) -> NDArray[np.float64]:
-    """(seconds, 2): each second's mean RMS and mean squared RMS, which is all that growing needs."""
+    """(seconds, 2): each second's mean RMS and mean squared RMS, all that growing needs."""
     by_second = rms.astype(np.float64).reshape(-1, SHORT_FRAMES_PER_S)
     return np.stack([by_second.mean(axis=1), np.square(by_second).mean(axis=1)], axis=1)
 

@@ -32,7 +32,8 @@ class Ledger:
         self.parts: list[Part | None] = list(parts)
         """Kept up to date by whoever rewrites one."""
         self._row_of: dict[str, int] = {}
-        versions, tables, part_of = [], [], []
+        versions, tables = [], []
+        part_of: list[int] = []
         paths = [part_path(root, "recordings", part.name) for part in parts]
         for index, rows in enumerate(read_in_turn(fs, paths, _KEYS + _KEPT)):
             names, *state = (rows[key].to_pylist() for key in _KEYS)

@@ -116,15 +116,16 @@ def look_up(location: str) -> Found:
 
 def _resolve(given: str) -> tuple[str, str, str]:
     """Location, "file" or "directory", and a glob below it. A name that exists is never a glob."""
-    location, steps = given, []
+    location = given
+    steps: list[str] = []
     while not (kind := _kind(location)):
         head, _, step = location.rstrip("/").rpartition("/")
-        if not _MAGIC.search(location):
+        if not _MAGIC.search(location) or location.startswith(("http://", "https://")):
             raise UsageError(f"{without_secrets(given)}: no such file or folder.")
-        location = head + "/" if head.endswith(":/") or (given.startswith("/") and not head) else head
-        location = location or "."
+        is_root = head.endswith(":/") or (not head and location.startswith("/"))
+        location = head + "/" if is_root else head or "."
         steps.insert(0, step)
-    if steps and not _MAGIC.search("/".join(steps)):
+    if steps and not _MAGIC.search(steps[0]):
         raise UsageError(f"{without_secrets(given)}: no such file or folder.")
     return location, kind, "/".join(steps)
 

@@ -43,7 +43,7 @@ class Edits:
 
 
 def stage(fs: AbstractFileSystem, root: str, rows: Rows, *, name: str | None = None) -> Part:
-    """Writes rows where no reader looks. A task that runs twice makes two parts, and one is used."""
+    """Writes rows where no reader looks. A task that runs twice makes two parts; one is used."""
     name = name or f"part-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(6).hex()}"
     files = {table: _parquet(rows[table]) for table in SCHEMAS}
     in_parallel(lambda t: write_bytes(fs, part_path(root, t, name, staged=True), files[t]), SCHEMAS)

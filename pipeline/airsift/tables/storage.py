@@ -27,7 +27,10 @@ PATIENCE_S = 150.0
 
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 _USER_INFO = re.compile(r"(?<=://)[^/@\s]*:[^/\s]*@")
-_WEB_QUERY = re.compile(r"(https?://[^\s?]*)\?[^\s'\"]*")
+_WEB_QUERY = re.compile(r"(https?://[^\s?]*)\?([^\s'\"]*)")
+_SECRET_FIELD = re.compile(
+    r"x-amz-|x-goog-|.*(sig|token|key|secret|pass|auth|cred|expires|policy)", re.I
+)
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
 _LASTING_CODES = {errno.EINVAL, errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG}
 _LASTING_CODES |= {errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
@@ -66,7 +69,13 @@ def is_local(fs: AbstractFileSystem) -> bool:
 
 def without_secrets(text: str) -> str:
     """Drops passwords and signed queries from the URLs in a name or message."""
-    return _WEB_QUERY.sub(r"\1", _USER_INFO.sub("", text)) if "://" in text else text
+    return _WEB_QUERY.sub(_public_url, _USER_INFO.sub("", text)) if "://" in text else text
+
+
+def _public_url(url: re.Match[str]) -> str:
+    # The other fields stay: they may be all that tells two recordings apart.
+    fields = [f for f in url[2].split("&") if not _SECRET_FIELD.match(f.partition("=")[0])]
+    return f"{url[1]}?{'&'.join(fields)}" if fields else url[1]
 
 
 def is_store_error(error: BaseException) -> bool:

@@ -1,0 +1,165 @@
+"""Headers that lie, formats that change, and files that are no recording at all."""
+
+import struct
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from airsift.errors import RecordingError
+from tests.support.media import RATE, encode, hear, open_track, timecode, wav, write
+
+SOURCE = timecode(30)
+
+
+def declared_s(data):
+    with open_track(data) as track:
+        return track.facts.declared_s
+
+
+def with_data_size(data, size):
+    field = data.index(b"data") + 4
+    return data[:field] + struct.pack("<I", size) + data[field + 4 :]
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"),
+    [
+        ("wav", "pcm_s24le", 96_000),
+        ("wav", "pcm_alaw", 8_000),
+        ("wav", "pcm_u8", 22_050),
+        ("wav", "pcm_f64le", 44_056),
+        ("aiff", "pcm_s16be", 44_100),
+        ("flac", "flac", 44_100),
+        ("mp3", "mp3", 44_100),
+        ("mp4", "aac", 44_100),
+        ("ogg", "libopus", 48_000),
+    ],
+)
+def test_a_whole_file_is_read_to_the_sample(container, codec, rate):
+    heard = hear(encode(SOURCE, container, codec, rate=rate))
+    assert heard.seconds == approx(30, abs=0.01)
+    assert (heard.reader.holes, heard.reader.ending.shortfall_s) == ([], 0)
+    assert [heard.source_time(moment, SOURCE) for moment in (0, 29)] == [0, 29]
+    assert heard.samples.std() == approx(SOURCE.std(), rel=0.1)
+
+
+def test_variable_rate_mp3_with_no_header():
+    source = np.concatenate([np.zeros(15 * RATE), SOURCE[: 15 * RATE]])
+    data = encode(source, "mp3", "mp3", options={"write_xing": "0"}, qscale=True, global_quality=0)
+    heard = hear(data)
+    assert declared_s(data) > 40
+    assert (heard.seconds, heard.reader.ending.shortfall_s) == (approx(30, abs=0.1), 0)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "mp3"), ("matroska", "mp2")],
+)
+def test_a_truncated_file_has_its_true_length(container, codec):
+    data = encode(SOURCE, container, codec)
+    data = data[: len(data) // 2 + 1]
+    heard = hear(data)
+    assert (heard.seconds, declared_s(data)) == (approx(15, abs=0.5), approx(30, abs=0.1))
+    assert heard.reader.ending.shortfall_s == approx(15, abs=0.5)
+
+
+@pytest.mark.parametrize("size", [0, 2 * 5 * RATE, 0x7FFFFFFF, 0xFFFFFFFF])
+def test_wav_with_a_wrong_size_field(size):
+    heard = hear(with_data_size(wav(SOURCE), size))
+    assert (heard.seconds, heard.reader.ending.shortfall_s) == (30, 0)
+
+
+def test_a_wrong_size_field_is_still_recorded():
+    assert declared_s(with_data_size(wav(SOURCE), 2 * 5 * RATE)) == 5
+
+
+def test_chunks_after_the_audio_are_not_audio():
+    assert hear(wav(SOURCE) + b"iXML" + struct.pack("<I", 64_000) + b"x" * 64_000).seconds == 30
+
+
+@pytest.mark.parametrize("options", [{"rf64": "always"}, {"write_bext": "1"}])
+def test_rf64_and_bwf(options):
+    data = encode(SOURCE, "wav", "pcm_s24le", options=options)
+    assert (hear(data).seconds, declared_s(data)) == (30, 30)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"), [("mp3", "mp3"), ("adts", "aac"), ("mpegts", "mp2"), ("mpegts", "aac")]
+)
+def test_the_sample_rate_changes(container, codec):
+    thirds = zip(np.split(SOURCE, 3), (48_000, 32_000, 44_100), strict=True)
+    heard = hear(b"".join(encode(third, container, codec, rate=rate) for third, rate in thirds))
+    assert heard.seconds == approx(30, abs=0.3)
+    for moment in (5, 12, 18, 28):
+        assert heard.source_time(moment, SOURCE) == approx(moment, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"), [("mpegts", "ac3"), ("ac3", "ac3"), ("adts", "aac")]
+)
+def test_stereo_to_surround_and_back(container, codec):
+    first, middle, last = np.split(SOURCE, 3)
+    parts = [np.stack([first] * 2), np.outer([0, 0, 1, 0, 0, 0], middle), np.stack([last] * 2)]
+    heard = hear(b"".join(encode(part, container, codec) for part in parts))
+    assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.2), [])
+    for moment in (5, 12, 18, 28):
+        assert heard.source_time(moment, SOURCE) == approx(moment, abs=0.2)
+
+
+def test_the_codec_changes():
+    first, second = np.split(SOURCE, 2)
+    heard = hear(encode(first, "mpegts", "mp2") + encode(second, "mpegts", "aac"))
+    assert heard.seconds == approx(30, abs=0.2)
+    assert heard.source_time(20, SOURCE) == approx(20, abs=0.2)
+
+
+def test_floats_that_are_not_finite():
+    source = SOURCE.copy()
+    source[::5000], source[7::9000], source[11::7000] = np.nan, np.inf, -1e30
+    source[10 * RATE : 12 * RATE] = np.nan
+    heard = hear(encode(source, "wav", "pcm_f32le", rate=RATE))
+    assert np.abs(heard.samples).max() < 1
+    assert heard.reader.holes == [approx((10, 12), abs=0.001)]
+
+
+@pytest.mark.parametrize("count", [1, 2, 321, 801, 9600])
+@pytest.mark.parametrize("rate", [8_000, 16_000, 44_100])
+def test_tiny_recordings(count, rate):
+    data = bytearray(wav(SOURCE[:count]))
+    data[24:32] = struct.pack("<II", rate, 2 * rate)
+    heard = hear(data)
+    assert (heard.seconds, len(heard.samples)) == (count / rate, -(-count * RATE // rate))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "the file is empty"),
+        (b"Minutes of the meeting.\n" * 99, "it is not audio or video"),
+        (encode([], "matroska", "", video_s=1), "it has pictures but no sound"),
+        (wav(SOURCE)[:24] + struct.pack("<I", 3) + wav(SOURCE)[28:], "its sample rate is 3 Hz"),
+        (wav(SOURCE)[:22] + struct.pack("<H", 200) + wav(SOURCE)[24:], "200 channels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_the_cause(data, cause):
+    with pytest.raises(RecordingError, match=cause):
+        hear(data)
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        "#EXTM3U\n#EXT-X-TARGETDURATION:30\n#EXTINF:30,\n{}\n#EXT-X-ENDLIST\n",
+        "ffconcat version 1.0\nfile other.ts\n",
+    ],
+)
+@pytest.mark.parametrize("recognised", [True, False])
+def test_a_list_opens_no_other_file(tmp_path, monkeypatch, listing, recognised):
+    other = write(tmp_path / "other.ts", encode(SOURCE, "mpegts", "mp2"))
+    monkeypatch.chdir(tmp_path)
+    if not recognised:  # FFmpeg itself must be unable to follow it
+        monkeypatch.setattr("airsift.audio.container._LIST_STARTS", ())
+    with pytest.raises(RecordingError):
+        hear(listing.format(other).encode())

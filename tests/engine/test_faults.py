@@ -1,0 +1,102 @@
+"""Kills, crashes, hangs, signals and a full disk."""
+
+import errno
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+import airsift
+from airsift.engine import tasks
+from airsift.tables import parts
+from tests.soak import Soak
+from tests.support.jobs import AIRSIFT, airsift_cli, by_name, contents, put, put_clips
+from tests.support.media import RATE, demo, encode, wav
+from tests.support.mishaps import unlucky_step
+from tests.support.servers import running, wait_until
+
+
+def test_kills_lose_and_double_nothing(place):
+    soak = Soak(place)
+    on_s3 = place.startswith("s3:")
+    victims = (
+        ["commit", "worker", "commit"] if on_s3 else ["commit", "driver", "decoder", "scheduler"]
+    )
+    struck = [soak.kill_and_rerun(victim, seed) for seed, victim in enumerate(victims, 4 * on_s3)]
+    assert sum(struck) >= 2
+
+
+def test_a_file_that_crashes_or_hangs_the_decoder_fails_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("airsift.analysis.steps.label_or_split", unlucky_step)
+    put_clips(tmp_path / "in", 4)
+    for name in ("0001.crash", "0002.hang"):
+        put(tmp_path / "in" / name, wav(demo(0, 1)))
+    airsift.label(tmp_path / "in", tmp_path / "out", workers=1, decode_timeout=3)
+    errors = {name: row["error"] for name, row in by_name(tmp_path / "out").items()}
+    assert errors == {
+        **{f"000{n}.wav": None for n in range(4)},
+        "0001.crash": "it crashed the decoder (SIGSEGV)",
+        "0002.hang": "the decoder hung on it for 3 s",
+    }
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_job_and_keeps_what_is_finished(tmp_path, number):
+    put_clips(tmp_path / "in", 3)
+    hour = encode(demo(), "mp2", "mp2", rate=RATE, bit_rate=16_000) * 60
+    put(tmp_path / "in/long.mp2", hour * 30)
+    out = tmp_path / "out"
+    command = [*AIRSIFT, "label", tmp_path / "in", "-o", out, "--workers", 1]
+    with running(command, stderr=subprocess.PIPE, text=True) as job:
+        wait_until(lambda: list(out.glob("_airsift/staging/*.recordings")))
+        assert airsift.status(out).state == "running"
+        job.send_signal(number)
+        assert "Stopped. What was finished is kept" in job.communicate()[1]
+    assert job.returncode == 128 + number
+    assert list(by_name(out)) == ["0000.wav", "0001.wav", "0002.wav"]
+    assert airsift.status(out).state == "stopped"
+
+
+def test_finished_shards_are_not_read_again(tmp_path, monkeypatch):
+    name = put(tmp_path / "long.wav", wav(np.tile(demo(), 3)))
+    airsift.label(name, tmp_path / "clean")
+    with monkeypatch.context() as patch:
+        patch.setattr(tasks, "reduce_shards", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            airsift.label(name, tmp_path / "out", shard_seconds=60)
+    monkeypatch.setattr(tasks, "save_evidence", lambda *_: pytest.fail("a shard was read again"))
+    airsift.label(name, tmp_path / "out", shard_seconds=60)
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+    assert not list(tmp_path.glob("out/_airsift/s*/*"))
+
+
+def test_a_full_disk_stops_the_job_with_the_tables_whole(tmp_path, monkeypatch):
+    names = put_clips(tmp_path / "in", 3)
+    airsift.label(names[0], tmp_path / "out")
+    before = contents(tmp_path / "out")
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(parts, "write_bytes", full)
+        with pytest.raises(airsift.AirsiftError, match="had to stop: No space left on device"):
+            airsift.label(names, tmp_path / "out")
+    assert contents(tmp_path / "out") == before
+    assert airsift.label(names, tmp_path / "out").ok == 3
+
+
+def test_a_file_that_claims_years_is_refused_under_caps_on_memory_and_time(tmp_path):
+    data = bytearray(encode(demo(0, 2), "flac", "flac", rate=RATE))
+    data[21] |= 0x0F  # the top bits of the sample count
+    put(tmp_path / "years.flac", bytes(data))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    job = airsift_cli("label", "years.flac", "-o", "out", cwd=tmp_path, preexec_fn=cap)
+    assert job.returncode == 3
+    assert "years.flac: it claims to last 47 days; the limit is 31 days" in job.stderr
