@@ -44,6 +44,16 @@ def test_grid_votes_as_a_plain_knn_does(knns):
     assert knns.k.min() > 1, "with overlapping classes, only a leak makes one neighbour best"
 
 
+def test_equal_points_vote_by_their_share_of_each_class(monkeypatch):
+    monkeypatch.setattr(knn, "GRID_STEPS", 8)
+    rows = blobs(2000, features=4, classes=2)
+    rows.columns[:2] = 0
+    for common in (0, 1):
+        classes = (np.arange(2000) % 5 == 0) ^ common
+        fitted = knn.fit_knns(partitioned(replace(rows, classes=classes.astype(np.int8))), 2)
+        assert (fitted.votes(rows)[0] == common).all()
+
+
 def test_references_are_bounded_and_the_model_ignores_partitioning(monkeypatch):
     monkeypatch.setattr(knn, "REFERENCES_PER_CLASS", 100)
     monkeypatch.setattr(knn, "GRID_STEPS", 16)

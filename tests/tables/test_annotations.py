@@ -43,6 +43,7 @@ def folder(tmp_path):
         HEADER + "./show.mp3,12.5,3725,music\nshow.mp3,0,30,speech\nshow.mp3,20,61.25,speech",
         "Morning show\n\nFile;Start (s);End (s);Label\nshow.mp3;0;61,250;SPEECH\n;;;\n"
         "show.mp3;12,5;3.725;Music\n",
+        "file;start;end;label\nshow.mp3;0;61,25;speech\nshow.mp3;12,5;3 725,000;music",
         HEADER + 'show.mp3,0:00,01:01.25,speech\nshow.mp3,"00:00:12,5",1:02:05,music',
         HEADER + 'show.mp3,0,61.25,speech\nshow.mp3,1.25E+01,"3,725",music\nshow.mp3,3,9,noise',
     ],
@@ -157,6 +158,7 @@ def test_a_bad_row_is_named(folder, row, message):
         ("a.csv", HEADER, "b", "no such file or folder"),
         ("a.json", '[{"audio": "x"}]', "a.json", "task 1: not as Label Studio exports it"),
         ("show.TextGrid", "hello", ".", "not a TextGrid"),
+        ("show.txt", "n/a\t2\tmusic\n2\t3\tmusic\n", ".", r"row 1: start \(n/a\)"),
         ("show.txt", "1\t2\n", ".", "row 1: expected start, end and label"),
     ],
 )

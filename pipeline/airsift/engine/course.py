@@ -9,9 +9,11 @@ from distributed import Client, Future
 from numpy.typing import NDArray
 
 from airsift.analysis.lessons import Heard, Lesson
+from airsift.analysis.settings import Settings
 from airsift.engine.hearing import Batch
 from airsift.engine.partitions import DaskPartitions
 from airsift.engine.progress import Progress, ProgressView
+from airsift.engine.site import Site
 from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.examples import FOLDS, Examples
@@ -21,14 +23,15 @@ ROWS_IN_A_PARTITION = 1_000_000
 
 
 def plan_lessons(annotated: Sequence[Annotated], held_out: float) -> list[Lesson]:
-    held, dominant = held_out_groups(annotated, held_out), dominant_groups(annotated)
-    folds = folds_of_groups(annotated, FOLDS)
-    return [
-        Lesson(one.spans, one.group in held, index, spreads=True)
-        if one.group in dominant
-        else Lesson(one.spans, one.group in held, folds[one.group], spreads=False)
-        for index, one in enumerate(annotated)
-    ]
+    held, lessons = held_out_groups(annotated, held_out), {}
+    for is_held_out in (False, True):
+        side = [one for one in annotated if (one.group in held) == is_held_out]
+        folds, dominant = folds_of_groups(side, FOLDS), dominant_groups(side)
+        for index, one in enumerate(side):
+            spreads = one.group in dominant
+            fold = index if spreads else folds[one.group]
+            lessons[one.recording] = Lesson(one.spans, is_held_out, fold, spreads)
+    return [lessons[one.recording] for one in annotated]
 
 
 @dataclass
@@ -60,8 +63,10 @@ class Side:
 
 
 class Course:
-    def __init__(self, client: Client, labels: Sequence[Label], features: Sequence[str]) -> None:
-        self._client, self._labels, self._features = client, labels, features
+    def __init__(
+        self, client: Client, site: Site, labels: Sequence[Label], features: Sequence[str]
+    ) -> None:
+        self._client, self._site, self._labels, self._features = client, site, labels, features
         self.kept, self.held = (Side(client, np.zeros(len(labels), np.int64)) for _ in range(2))
         self.heard: set[str] = set()
         self.failed: dict[str, str] = {}
@@ -89,7 +94,8 @@ class Course:
             view.show(Progress(done, recordings, len(self.failed), self.hours, done / recordings))
 
     def partitions(self, *sides: Side) -> DaskPartitions:
-        return DaskPartitions([part for side in sides for part in side.parts()], self._client)
+        parts = [part for side in sides for part in side.parts()]
+        return DaskPartitions(parts, self._client, self._site)
 
     def examine(self, model: Model) -> NDArray[np.float64]:
         """The confusion matrix over the held-out recordings. It can be asked for once."""
@@ -125,4 +131,6 @@ def _report(
 
 
 def _confusion(exam: list[Heard], model: Model) -> NDArray[np.float64]:
-    return sum((one.confusion(model) for one in exam), np.zeros((len(Label), len(Label))))
+    return sum(
+        (one.confusion(model, Settings()) for one in exam), np.zeros((len(Label), len(Label)))
+    )

@@ -55,7 +55,7 @@ def hear_stored(
     client: Client, site: Site, out: Location, lessons: Mapping[str, Lesson]
 ) -> Iterator[Future]:
     """From the `features` table, a part to a task. `lessons` is by name in that table."""
-    shared = client.submit(partial(dict, lessons), pure=False)
+    shared: Future = client.submit(partial(dict, lessons), pure=False)
     for path in table_files(out, "features")[1]:
         yield client.submit(partial(_hear_part, site, full_location(out), path), shared, pure=False)
 

@@ -10,6 +10,7 @@ from dask.delayed import delayed
 from distributed import Client
 from tlz import partition_all
 
+from airsift.engine.site import Site
 from airsift.models.examples import Examples
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ class DaskPartitions:
     parts: Sequence[Any]
     """Futures of `Examples`; with no client, the `Examples` themselves."""
     client: Client | None = None
+    site: Site | None = None
+    """Lends its processes to the heavy steps, which threads would only take in turn."""
 
     def reduce(self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
         results = list(map(_task(summarise), self._parts()))
@@ -34,6 +37,7 @@ class DaskPartitions:
     def regroup(
         self, deal: Callable[[Examples], list[Any]], finish: Callable[[list[Any]], T], hands: int
     ) -> list[T]:
+        finish = partial(_in_process, self.site, finish) if self.site else finish
         dealt = list(map(_task(deal, nout=hands), self._parts()))
         return self._compute([_task(finish)(list(shares)) for shares in zip(*dealt, strict=True)])
 
@@ -42,3 +46,8 @@ class DaskPartitions:
 
     def _compute(self, results: list[Any]) -> list[Any]:
         return list(dask.compute(*results, scheduler=self.client or "sync", optimize_graph=False))
+
+
+def _in_process(site: Site, step: Callable[[list[Any]], T], shares: list[Any]) -> T:
+    with site.enter().borrow() as process:
+        return process.call(step, shares)

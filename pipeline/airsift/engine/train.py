@@ -92,12 +92,13 @@ def train(
     _check_writable(out, name)
     on_dask = {option: options.pop(option) for option in _ON_DASK if option in options}
     model: Model
+    failed: dict[str, str] = {}
     if kind == "net":
         from airsift.engine.train_net import train_net
 
         start = load_model(options.pop("from_")).model if from_ is not None else None
         annotated = read_annotations(locations, label_map=label_map)
-        (model, facts), failed = train_net(annotated, start=start, **options), {}
+        model, facts = train_net(annotated, start=start, **options)
         facts |= {"from": _base_name(from_)} if from_ else {}
     else:
         from airsift.engine.train_papers import train_papers

@@ -55,7 +55,7 @@ def train_papers(
 
     with contextlib.ExitStack() as stack:
         client = stack.enter_context(connect(client=client, scheduler=scheduler, workers=workers))
-        course = Course(client, labels, recipe.features)
+        course = Course(client, site, labels, recipe.features)
         if stored:
             batches = hear_stored(client, site, stored, dict(zip(names, lessons, strict=True)))
         else:
@@ -93,7 +93,7 @@ def _fit(course: Course, recipe: Recipe, labels: Sequence[Label]) -> tuple[Model
     kept, held = course.kept, course.held
     counts = kept.counts + held.counts
     if not counts.all():
-        name = labels[counts.argmin()].text
+        name = labels[int(counts.argmin())].text
         raise UsageError(
             f"Nothing annotated as {name} can be learnt from: it is unreadable, silent, past the "
             f"end of its recording or in spans too short to fill a piece. Add more, or leave it "

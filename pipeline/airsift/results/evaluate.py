@@ -61,8 +61,8 @@ def evaluate(
         own = confusion(reference, estimate, collar_s=collar)
         matrix += own
         boundaries += boundary_counts(reference, estimate, window_s=window)
-        seconds = float(own.sum())
-        scores.append(RecordingScore(recording, seconds, seconds * error_rate(own)))
+        if seconds := float(own.sum()):
+            scores.append(RecordingScore(recording, seconds, seconds * error_rate(own)))
     if overlong:
         log.warning(
             "%d recordings failed or end before their annotations do (%s). That time counts as "

@@ -100,7 +100,7 @@ class Evaluation:
 
     def _seconds(self) -> dict[str, dict[str, float]]:
         """The confusion matrix, over the labels that occur on either side."""
-        occurs = self.confusion.any(axis=0) | self.confusion.any(axis=1)
+        occurs = (self.confusion + self.confusion.T).sum(axis=0) > 0
         labels = [Label[name.upper()] for name in SHOWN_LABELS if occurs[Label[name.upper()]]]
         return {a.text: {b.text: float(self.confusion[a, b]) for b in labels} for a in labels}
 

@@ -68,7 +68,8 @@ def best_cuts(
     inside_run[1:-1] = allowed[:-2] & allowed[2:] & (classes[1:-1] == classes[2:])
     cuts = np.flatnonzero(allowed & ~inside_run)
     per_node = np.diff(np.searchsorted(cuts, ends), prepend=0)
-    found = Cuts(np.zeros(nodes), *np.zeros((2, nodes), np.float32), np.zeros_like(counts))
+    below, above = np.zeros((2, nodes), np.float32)
+    found = Cuts(np.zeros(nodes), below, above, np.zeros_like(counts))
     if not len(cuts):
         return found
 

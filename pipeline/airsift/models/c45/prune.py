@@ -78,7 +78,8 @@ class _Pruner:
             children = tree.step(self.columns, rows, at)
             right = children != tree.left[at]
             # Narrow copies: a deep tree keeps every row once per level.
-            levels.append((nodes[tree.feature[nodes] != LEAF], *np.int32([rows, at]), right))
+            narrow = np.array([rows, at], np.int32)
+            levels.append((nodes[tree.feature[nodes] != LEAF], *narrow, right))
             at = children
         while levels:
             self._prune_level(*levels.pop())

@@ -67,10 +67,10 @@ class Tree:
 
     def levels(self) -> Iterator[Indices]:
         """The nodes that can be reached, depth by depth."""
-        nodes = np.zeros(1, np.intp)
+        nodes: Indices = np.zeros(1, np.intp)
         while len(nodes):
             yield nodes
-            nodes = (self.left[nodes[self.feature[nodes] != LEAF], None] + [0, 1]).ravel()
+            nodes = (self.left[nodes[self.feature[nodes] != LEAF], None] + np.arange(2)).ravel()
 
     def tidied(self) -> "Tree":
         """Without the nodes that pruning cut off. Equal trees get equal arrays."""

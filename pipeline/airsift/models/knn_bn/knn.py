@@ -73,7 +73,9 @@ def thinned(examples: Examples) -> Examples:
     order = np.lexsort((hashes, examples.classes))
     classes = examples.classes[order]
     place_in_class = np.arange(len(order)) - np.searchsorted(classes, classes)
-    return examples.take(order[place_in_class < REFERENCES_PER_CLASS])
+    kept = order[place_in_class < REFERENCES_PER_CLASS]
+    # Classes are mixed again, or a search among equally near points would favour one of them.
+    return examples.take(kept[np.argsort(hashes[kept], kind="stable")])
 
 
 def standardised(values: NDArray[np.floating], ordered: NDArray[np.float32]) -> NDArray[np.float64]:

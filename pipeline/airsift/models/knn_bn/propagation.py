@@ -46,7 +46,10 @@ def propagate(
                 inbox[variable][index] = message
         if change < SETTLED:
             break
-    return {variable: _product(messages) for variable, messages in inbox.items()}
+    beliefs = {variable: _product(messages) for variable, messages in inbox.items()}
+    return {
+        v: np.where(b.any(axis=1, keepdims=True), b, 1 / b.shape[1]) for v, b in beliefs.items()
+    }
 
 
 def _observe(factor: Factor, evidence: Mapping[str, NDArray[np.integer]]) -> Factor:
@@ -77,5 +80,4 @@ def _product(messages: Mapping[int, Beliefs], *, but: int | None = None) -> Beli
 
 def _normalised(weights: Beliefs) -> Beliefs:
     totals = weights @ np.ones((weights.shape[1], 1))
-    even = np.full(weights.shape, 1 / weights.shape[1])
-    return np.divide(weights, totals, out=even, where=totals > 0)
+    return weights / np.where(totals > 0, totals, 1)

@@ -67,8 +67,8 @@ def resolve_overlaps(
         return Spans.of(starts, ends, labels)
     edges = np.unique([starts, ends])
     changes = np.zeros((len(Label), len(edges)), np.int64)
-    np.add.at(changes, (labels, np.searchsorted(edges, starts)), 1)
-    np.add.at(changes, (labels, np.searchsorted(edges, ends)), -1)
+    np.add.at(changes, (np.array(labels), np.searchsorted(edges, starts)), 1)
+    np.add.at(changes, (np.array(labels), np.searchsorted(edges, ends)), -1)
     covers = changes.cumsum(axis=1)[:, :-1] > 0
     covers[Label.BOTH] |= covers[Label.SPEECH] & covers[Label.MUSIC]
     ranked = [Label.BOTH, Label.SPEECH, Label.MUSIC, Label.NOISE, Label.SILENCE, Label.MISSING]

@@ -48,9 +48,10 @@ def _task_marks(task: dict[str, Any], location: str, where: str) -> Iterator[Mar
         return
     latest = max(reversed(submitted), key=lambda one: one.get("updated_at") or "")
     times = TimeReader((), separator="")
-    for region in latest["result"]:
-        if region.get("from_name") == CONTROL:
-            value = region["value"]
-            span = times.span(value["start"], value["end"], where)
-            for label in value["labels"]:
-                yield Mark(where, beside(location, file), *span, label)
+    regions = [region for region in latest["result"] if "labels" in region.get("value", ())]
+    # A project may have further controls, for speakers say, or call its only one something else.
+    for region in [one for one in regions if one.get("from_name") == CONTROL] or regions:
+        value = region["value"]
+        span = times.span(value["start"], value["end"], where)
+        for label in value["labels"]:
+            yield Mark(where, beside(location, file), *span, label)

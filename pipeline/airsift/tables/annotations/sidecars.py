@@ -18,7 +18,7 @@ from airsift.tables.storage import without_secrets
 SIDECAR_SUFFIXES = (".txt", ".lab", ".mud", ".mirex", ".textgrid")
 
 _MOST_LABELS = 12
-_FIRST_TIME = re.compile(r"\s*[-+.,]?\d")
+_HOLDS_A_TIME = re.compile(r'([^\t]*\t)?[\s"]*[-+.,]?\d')
 
 
 def sidecar_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Mark]:
@@ -32,16 +32,16 @@ def _line_marks(location: str, audio: str) -> Iterator[Mark]:
     with opened(location) as file:
         lines = io.TextIOWrapper(file, encoding="utf-8-sig").readlines()
     # A heading may stand above the rows. Audacity starts a label's frequency range with "\".
-    first = next((index for index, line in enumerate(lines) if _FIRST_TIME.match(line)), 0)
+    first = next((index for index, line in enumerate(lines) if _HOLDS_A_TIME.match(line)), 0)
     rows = {
-        number: [cell.strip() for cell in line.split("\t" if "\t" in line else None, 2)]
+        number: [cell.strip().strip('"') for cell in line.split("\t" if "\t" in line else None, 2)]
         for number, line in enumerate(lines[first:], start=first + 1)
         if line.strip() and not line.startswith(("\\", "#"))
     }
     times = TimeReader((cell for cells in rows.values() for cell in cells[:2]), separator="\t")
     for number, cells in rows.items():
         where = f"{without_secrets(location)}, row {number}"
-        if len(cells) < 3:
+        if len(cells) < 3 or (not cells[2] and cells[0] != cells[1]):
             raise UsageError(f"{where}: expected start, end and label, with tabs between them.")
         yield Mark(where, audio, *times.span(cells[0], cells[1], where), cells[2])
 

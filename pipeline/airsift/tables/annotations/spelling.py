@@ -59,7 +59,7 @@ class Spellings:
         except KeyError:
             raise UsageError(
                 f"{where}: unknown label {text!r}. The labels are {_CHOICES}. "
-                f"Map others with --label-map '{text}=LABEL', or '{text}={IGNORE}'."
+                f"Map others with --label-map {text + '=LABEL'!r}, where LABEL may be {IGNORE}."
             ) from None
 
 

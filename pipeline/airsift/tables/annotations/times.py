@@ -13,8 +13,8 @@ _CLOCK = re.compile(r"(?:(\d+):(?=\d\d?:))?(\d+):(\d\d?(?:[.,]\d+)?)")
 _IN_DOUBT = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     point: re.compile(
-        rf"[-+]?(\d+|[1-9]\d{{0,2}}([{others}]\d{{3}})+|(?=[{point}]\d))([{point}]\d*)?"
-        r"([eE][-+]?\d+)?"
+        rf"[-+]?(\d+|[1-9]\d{{0,2}}(?P<gap>[{others}])\d{{3}}((?P=gap)\d{{3}})*|(?=[{point}]\d))"
+        rf"([{point}]\d*)?([eE][-+]?\d+)?"
     )
     for point, others in ((".", r",'\s"), (",", r".'\s"))
 }

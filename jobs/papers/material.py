@@ -1,0 +1,71 @@
+"""The audio of the experiments, as the pipeline measures it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import airsift
+from airsift.analysis.evidence import Evidence, measure
+from airsift.analysis.lessons import Heard, Lesson, frames_by_tick
+from airsift.audio.shards import Shard
+from airsift.grid import SAMPLE_RATE
+from airsift.labels import Label
+from airsift.spans import Spans
+from airsift.tables.annotations import read_annotations
+from jobs.papers import studio
+from jobs.papers.air import Clip, aired_clips, samples_of
+
+DEMO = Path(airsift.__file__).parent / "demo" / "demo.csv"
+
+
+class Recording(NamedTuple):
+    heard: Heard
+    group: str
+
+
+class Material(NamedTuple):
+    corpus: list[Recording]
+    """Clips of one label each: the first paper's D1."""
+    radio_clips: list[Recording]
+    broadcasts: dict[str, list[Recording]]
+    """Never fitted on: the first paper's D2."""
+
+
+def shared_material(shared):
+    """`shared` holds corpus/corpus.csv, and dev/ with its sets of real radio."""
+    sets = ("radio-clips", "radio-continuous", "programme")
+    broadcasts = {name: _annotated(Path(shared, "dev", name, "truth.csv")) for name in sets}
+    corpus = [_of_clip(clip) for clip in aired_clips(Path(shared, "corpus", "corpus.csv"))]
+    return Material(corpus, broadcasts["radio-clips"], broadcasts)
+
+
+def stand_in_material():
+    """Only shows that the code runs: every clip is made from the same minute of the demo."""
+    corpus = [_of_clip(clip) for clip in stand_in_clips(copies=15, seconds=16)]
+    return Material(corpus, corpus[:36], {"demo": _annotated(DEMO)})
+
+
+def stand_in_clips(*, copies, seconds):
+    (demo,) = read_annotations(DEMO)
+    samples, rng = samples_of(demo.recording), np.random.default_rng(0)
+    sample_labels = demo.spans.label_at(np.arange(len(samples)) / SAMPLE_RATE)
+    for copy in range(copies):
+        for label in (Label.SPEECH, Label.MUSIC, Label.BOTH):
+            own = np.roll(samples[sample_labels == label], rng.integers(len(samples)))
+            clip = studio.aired(studio.excerpt(own, seconds * SAMPLE_RATE, rng), rng)
+            yield Clip(clip, label, f"{label.text}-{copy}")
+
+
+def _annotated(table):
+    return [_hear(samples_of(a.recording), a.spans, a.group) for a in read_annotations(table)]
+
+
+def _of_clip(clip):
+    return _hear(clip.samples, Spans.of([0], [np.inf], [clip.label]), clip.group)
+
+
+def _hear(samples, spans, group):
+    measures = measure([samples.astype(np.float32)], Shard(), frames_by_tick)
+    evidence = Evidence(None, measures, len(samples) / SAMPLE_RATE, [], None, None)
+    return Recording(Heard.of(Lesson(spans, False, 0, spreads=False), evidence), group)

@@ -1,0 +1,120 @@
+"""C4.5 against Weka's J48, then on up to 30 million frames.
+
+python -m tests.benchmarks.c45 [--shared ../shared] [--millions 3 10 30]
+"""
+
+import argparse
+import contextlib
+import multiprocessing
+import os
+import tempfile
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+from sklearn.datasets import load_iris
+
+from airsift.engine.cluster import connect
+from airsift.engine.partitions import DaskPartitions
+from airsift.engine.site import Site
+from airsift.features.names import CASTAN_FEATURES
+from airsift.models.c45.criterion import Options
+from airsift.models.c45.fit import fit_c45
+from airsift.models.examples import Examples, class_counts
+from airsift.models.recipes import C45Recipe
+from jobs.papers.material import shared_material, stand_in_material
+from jobs.papers.second import LABELS
+from tests.support.weka import options_of_j48, run_j48
+
+PARTITION_ROWS = 1_000_000
+
+
+def against_j48(name, rows, training_rows):
+    order = np.random.default_rng(0).permutation(len(rows))
+    train, test = rows.take(order[:training_rows]), rows.take(order[training_rows:][:50_000])
+    with tempfile.TemporaryDirectory() as folder:
+        j48 = run_j48(Path(folder), train.columns, train.classes, test.columns, options_of_j48())
+    for gap, options in (("J48's gap", options_of_j48()), ("no gap", Options())):
+        started = time.perf_counter()
+        tree = fit_c45(DaskPartitions([train]), np.bincount(train.classes), options)
+        seconds = time.perf_counter() - started
+        same = np.mean(tree.counts.argmax(axis=1)[tree.leaves_of(test.columns)] == j48.predictions)
+        print(
+            f"{name}, {len(train):,} rows, {gap}: {same:.2%} of {len(test):,} the same; "
+            f"{len(tree):,} nodes, J48 {j48.nodes:,}; "
+            f"{seconds:.2f} s, J48 {j48.build_s:.2f} s ({j48.build_s / seconds:.1f}x)",
+            flush=True,
+        )
+
+
+def cell_rows(heard):
+    """All 24 stored features, for each half second."""
+    columns = heard.evidence.measures.cells.T
+    classes = np.full(columns.shape[1], LABELS.index(heard.lesson.spans.labels[0]), np.int8)
+    return Examples(columns, classes, classes)
+
+
+def redrawn(frames, seed):
+    """Real frames, each moved by a few percent, so that no two are alike."""
+    rng = np.random.default_rng(seed)
+    rows = frames.take(rng.integers(len(frames), size=PARTITION_ROWS))
+    factors = 1 + 0.03 * rng.standard_normal(rows.columns.shape, np.float32)
+    return replace(rows, columns=rows.columns * factors)
+
+
+def at_scale(frames, millions):
+    """As `train --workers 2` fits, at its default options."""
+    site, peaks = Site(2), {}
+    threading.Thread(target=watch_memory, args=[peaks], daemon=True).start()
+    with connect(workers=2) as client:
+        pool = client.scatter(frames, hash=False)
+        parts = [client.submit(redrawn, pool, seed, pure=False) for seed in range(millions)]
+        rows = DaskPartitions(parts, client, site)
+        counts = class_counts(rows, len(LABELS))
+        before_s, started = sum(os.times()[:4]), time.perf_counter()
+        model = C45Recipe().fit(rows, LABELS, counts)
+        site.stop()
+    used_s, wall_s = sum(os.times()[:4]) - before_s, time.perf_counter() - started
+    print(
+        f"{millions} million frames: {used_s:.0f} CPU s ({used_s / millions:.1f} a million), "
+        f"{wall_s:.0f} s; {len(model.tree):,} nodes; "
+        f"peak MiB by process: {[peak >> 20 for peak in peaks.values()]}",
+        flush=True,
+    )
+
+
+def watch_memory(peaks):
+    while True:
+        for process in (psutil.Process(), *psutil.Process().children()):
+            with contextlib.suppress(psutil.Error):
+                peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss)
+        time.sleep(0.1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--shared", help="holds corpus/ and dev/. Default: a stand-in from the demo"
+    )
+    parser.add_argument("--millions", type=int, nargs="*", default=[3, 10, 30])
+    arguments = parser.parse_args()
+    corpus = (shared_material(arguments.shared) if arguments.shared else stand_in_material()).corpus
+    frames = Examples.join([one.heard.examples(LABELS, CASTAN_FEATURES) for one in corpus])
+    cells = Examples.join([cell_rows(one.heard) for one in corpus])
+    del corpus
+
+    columns, classes = load_iris(return_X_y=True)
+    against_j48("iris", Examples(columns.T.astype(np.float32), *[classes.astype(np.int8)] * 2), 100)
+    against_j48("feature rows", cells, min(20_000, len(cells) * 3 // 4))
+    against_j48("frames", frames, min(300_000, len(frames) * 3 // 4))
+    for millions in arguments.millions:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            fresh.submit(at_scale, frames, millions).result()
+
+
+if __name__ == "__main__":
+    main()
