@@ -72,7 +72,7 @@ spec:
             - secretRef: {name: airsift-store, optional: true}
           resources:
             # docs/kubernetes.md has the measurements. Workers start one decoder for each CPU of the limit.
-            requests: {cpu: "2", memory: 1536Mi}
+            requests: {cpu: "2", memory: 1Gi}
             limits: {cpu: "2", memory: 3Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -82,6 +82,14 @@ def test_the_service_and_the_network_policy_select_the_right_pods(installation):
     assert indices(service["spec"]["selector"]) == [SCHEDULER]
 
 
+def test_workers_can_be_added_during_a_run(installation):
+    pods = f"/api/v1/namespaces/{installation.namespace}/pods"
+    installation.must("apply", "-k", installation.folder)
+    installation.edit("kustomization.yaml", "10, completions: 10", "12, completions: 12")
+    installation.must("apply", "-k", installation.folder)
+    assert wait_until(lambda: len(installation.plane.get(pods)["items"]) == 12)
+
+
 def test_a_killed_driver_resumes_on_the_same_cluster_which_is_then_freed(
     installation, node, bucket
 ):

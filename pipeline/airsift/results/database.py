@@ -5,7 +5,7 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -53,6 +53,9 @@ def connect(
         with duckdb.connect(config=config) as db:
             try:
                 db.execute(f"SET TimeZone = {literal(zone.key)}")
+                # It would print to stdout. A notebook without ipywidgets has none, and objects.
+                with suppress(duckdb.InvalidInputException):
+                    db.execute("SET enable_progress_bar = false")
                 db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
                 views = [name for name in VIEWS if name in names]
                 store = _remote_store(db, out)

@@ -15,7 +15,7 @@ from airsift.results.saving import writing_to
 from airsift.results.selection import Names, Selection
 from airsift.results.summary import summary
 from airsift.results.timelines import timelines
-from airsift.tables.storage import Location, locate, write_bytes
+from airsift.tables.storage import Location, locate, without_secrets, write_bytes
 from airsift.tables.zones import zone_named
 
 _SCRIPTS = ("common.js", "charts.js", "timeline.js", "recordings.js", "main.js")
@@ -44,7 +44,7 @@ def report(
             "zone": zone_named(timezone).key,
             "colours": COLOURS,
             "root": mirror.root,
-            "audio": mirror.address(mirror.root, audio_url) if audio_url else None,
+            "audio": audio_url and without_secrets(mirror.address(mirror.root, audio_url)),
             **summary(db),
         }
         content["timelines"] = timelines(db, first=[row["recording"] for row in content["deadAir"]])

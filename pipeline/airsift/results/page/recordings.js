@@ -23,7 +23,7 @@ function showDeadAir() {
     amount(duration_s),
   ]);
   const headings = ["Station", "Aired", "Recording", "#At", "#Lasted"];
-  fillTable($("#dead-air table"), headings, rows, "There was none.");
+  fillTable($("#dead-air table"), headings, rows, "There was no long silence.");
 }
 
 function recordingRow(entry) {
