@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from airsift.errors import RecordingError
-from tests.support.media import RATE, encode, hear, open_track, timecode, wav, write
+from tests.support.media import DEMO, RATE, demo, encode, hear, open_track, timecode, wav, write
 
 SOURCE = timecode(30)
 
@@ -163,3 +163,7 @@ def test_a_list_opens_no_other_file(tmp_path, monkeypatch, listing, recognised):
         monkeypatch.setattr("airsift.audio.container._LIST_STARTS", ())
     with pytest.raises(RecordingError):
         hear(listing.format(other).encode())
+
+
+def test_ogg_vorbis_with_its_inexact_timestamps_is_read_to_the_sample():
+    np.testing.assert_array_equal(hear(DEMO.read_bytes()).samples, demo())

@@ -52,8 +52,15 @@ def test_a_gap_in_a_container_leaves_a_hole(container, codec):
 
 @pytest.mark.parametrize(
     ("container", "codec", "within"),
-    [("mp3", "mp3", 0.1), ("mp2", "mp2", 0.1), ("ac3", "ac3", 0.1), ("adts", "aac", 0.3)]
-    + [("flac", "flac", 0.001), ("ogg", "libopus", 0.02), ("mpegts", "mp2", 0.05)],
+    [
+        ("mp3", "mp3", 0.1),
+        ("mp2", "mp2", 0.1),
+        ("ac3", "ac3", 0.1),
+        ("adts", "aac", 0.3),
+        ("flac", "flac", 0.001),
+        ("ogg", "libopus", 0.02),
+        ("mpegts", "mp2", 0.05),
+    ],
 )
 @pytest.mark.parametrize("junk", ["zeros", "garbled"])
 def test_a_damaged_stretch_keeps_its_length(container, codec, within, junk):

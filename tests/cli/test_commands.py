@@ -74,7 +74,8 @@ def test_each_command_has_a_function_of_its_name(name):
     "text",
     [
         'command = "label"\ninputs = ["in"]\nout = "out"\nmin_segment = 2.5\n',
-        '\ufeff# mine\r\n\r\nCommand = "Label"\r\nINPUT = "in"\r\nOut = "out"\r\nmin-segment = "2,5"\r\n',
+        '\ufeff# mine\r\n\r\nCommand = "Label"\r\nINPUT = "in"\r\n'
+        'Out = "out"\r\nmin-segment = "2,5"\r\n',
         'out = "out"\n[[step]]\ncommand = "label"\ninputs = "in"\nmin_segment = 2.5\n'
         '[[step]]\ncommand = "status"\n',
     ],

@@ -11,6 +11,7 @@ import pytest
 import airsift
 from airsift.engine import tasks
 from airsift.tables import parts
+from airsift.tables.output import Output
 from tests.soak import Soak
 from tests.support.jobs import AIRSIFT, airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import RATE, demo, encode, wav
@@ -100,3 +101,25 @@ def test_a_file_that_claims_years_is_refused_under_caps_on_memory_and_time(tmp_p
     job = airsift_cli("label", "years.flac", "-o", "out", cwd=tmp_path, preexec_fn=cap)
     assert job.returncode == 3
     assert "years.flac: it claims to last 47 days; the limit is 31 days" in job.stderr
+
+
+def test_a_commit_that_fails_half_way_is_finished_by_the_next_run(tmp_path, monkeypatch):
+    put_clips(tmp_path / "in", 3, seconds=1)
+    airsift.label(tmp_path / "in", tmp_path / "out")
+    put_clips(tmp_path / "in", 12, seconds=2, first=2)
+    airsift.label(tmp_path / "in", tmp_path / "clean")
+    failures, publish = [OSError(errno.EIO, "Input/output error")], Output._publish
+
+    def fail_once(*arguments):
+        if failures:
+            raise failures.pop()
+        publish(*arguments)
+
+    monkeypatch.setattr(Output, "_publish", fail_once)
+    monkeypatch.setattr(tasks, "PACK_S", 0)
+    monkeypatch.setattr("airsift.engine.committer.COMMIT_EVERY_S", 0)
+    with pytest.raises(airsift.AirsiftError, match="Input/output error"):
+        airsift.label(tmp_path / "in", tmp_path / "out")
+    assert airsift.status(tmp_path / "out").ok >= 3
+    assert airsift.label(tmp_path / "in", tmp_path / "out").already_done >= 3
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")

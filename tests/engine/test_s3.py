@@ -1,11 +1,13 @@
 """Against MinIO, directly and through a proxy that misbehaves."""
 
+import pickle
 import threading
 
 import numpy as np
 import pytest
 
 import airsift
+from airsift.engine.cluster import DaskRunner, connect
 from airsift.tables.storage import locate, without_secrets
 from tests.support.jobs import airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import demo, encode, wav
@@ -129,3 +131,18 @@ def test_aws_settings_reach_separate_workers_and_no_log(archive, tmp_path):
 )
 def test_urls_lose_their_secrets_and_nothing_else(text, safe):
     assert without_secrets(text) == safe
+
+
+def test_keys_stay_off_the_network_while_workers_have_their_own(archive, tmp_path, monkeypatch):
+    sent = []
+    submit = DaskRunner.submit
+
+    def spy(runner, *call):
+        sent.append(pickle.dumps(call))
+        return submit(runner, *call)
+
+    monkeypatch.setattr(DaskRunner, "submit", spy)
+    with connect(workers=1) as client:
+        assert airsift.label(archive, tmp_path / "out", client=client).ok == 7
+    assert sent
+    assert not any(SECRET.encode() in message for message in sent)

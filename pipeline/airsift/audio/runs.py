@@ -47,7 +47,7 @@ def stamped_runs(
         return Run(held, first_packet, (expected - start) * time_base, stamp_s)
 
     def is_place_to_cut(packet: av.Packet, stamp: float) -> bool:
-        """Best is a packet that can be sought and whose timestamp is exact, as not all Ogg's are."""
+        """Best is a packet that can be sought, with an exact timestamp: Ogg has others."""
         overdue = (stamp - cut_at) / run_ticks
         is_exact = abs(stamp - expected) * time_base < _EXACT_S
         return overdue >= 1 or (packet.pos is not None and (is_exact or overdue >= 0.5))

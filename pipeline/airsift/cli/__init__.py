@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -29,6 +30,17 @@ for _command in (
     jobs.run,
 ):
     app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print("airsift", metadata.version("airsift"))
+        raise typer.Exit
 
 
 def main() -> None:

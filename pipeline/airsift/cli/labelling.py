@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from importlib.abc import MetaPathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,7 +71,7 @@ def label(
 
 
 def demo(out: Out = "out") -> None:
-    """Label a short recording that comes with airsift, and show its segments."""
+    """Label a one-minute recording that comes with airsift."""
     from airsift.cli.results import query
 
     label([str(DEMO_RECORDING)], out)
@@ -96,7 +97,7 @@ def status(
     out: Annotated[str, Argument(metavar="OUT")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show what is done, what failed and why, and how the last job stands."""
+    """Show what is done, what failed and why, and the speed."""
     found = airsift.status(out)
     totals = {"recordings": found.recordings, "hours": found.hours}
     print(json.dumps(totals | vars(found), indent=1) if as_json else found)
@@ -104,7 +105,8 @@ def status(
 
 def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:
     try:
-        summary = job(**arguments)
+        with _WithoutPandas():
+            summary = job(**arguments)
     except KeyboardInterrupt as interrupt:
         print("Stopped. What was finished is kept: run the same command to go on.", file=sys.stderr)
         sys.stderr.flush()
@@ -113,3 +115,17 @@ def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:
     print(summary, file=sys.stderr)
     if summary.failed:
         raise typer.Exit(SOME_FAILED)
+
+
+class _WithoutPandas(MetaPathFinder):
+    """pyarrow imports pandas if it can, which is a quarter of the time that a short clip takes."""
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
+
+    def find_spec(self, fullname: str, *_: object, **__: object) -> None:
+        if fullname == "pandas":
+            raise ModuleNotFoundError(name=fullname)

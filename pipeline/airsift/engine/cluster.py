@@ -30,19 +30,21 @@ _COUNT_WORKERS_EVERY_S = 1.0
 
 
 class Runner(Protocol):
+    site: Site
+
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
 
     def capacity(self) -> tuple[int, int]:
         """How many recordings can be decoded at once, and how many tasks to keep in flight."""
 
-    def stop(self, site: Site) -> None: ...
+    def stop(self) -> None: ...
 
 
 class ThreadRunner:
     """The work is done in decoder processes either way, so only Dask's start-up is saved."""
 
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
+    def __init__(self, site: Site, workers: int) -> None:
+        self.site, self._workers = site, workers
         self._threads = ThreadPoolExecutor(THREADS_PER_DECODER * workers + 1)
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -51,19 +53,19 @@ class ThreadRunner:
     def capacity(self) -> tuple[int, int]:
         return self._workers, THREADS_PER_DECODER * self._workers
 
-    def stop(self, site: Site) -> None:
-        site.stop()
+    def stop(self) -> None:
+        self.site.stop()
 
 
 class DaskRunner:
     def __init__(self, client: "Client", site: Site) -> None:
-        self._client, self._site = client, site
+        self._client, self.site = client, site
         self._numbers = itertools.count()
         self._counted_at, self._threads = 0.0, 0
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         # The scheduler keeps totals for each key's first element, so that one must not vary.
-        key = (task.__name__, self._site.job, next(self._numbers))
+        key = (task.__name__, self.site.job, next(self._numbers))
         with self._scheduler_errors():
             return cast(Future[Any], self._client.submit(_Call(task, arguments), key=key))
 
@@ -72,13 +74,13 @@ class DaskRunner:
             with self._scheduler_errors():
                 self._threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
-        if self._site.decoders:
-            return self._site.decoders, self._threads - 1
+        if self.site.decoders:
+            return self.site.decoders, self._threads - 1
         return self._threads, self._threads + (self._threads + 7) // 8
 
-    def stop(self, site: Site) -> None:
+    def stop(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be what has failed
-            self._client.run(site.stop, callback_timeout=3, on_error="ignore")
+            self._client.run(self.site.stop, callback_timeout=3, on_error="ignore")
 
     @contextlib.contextmanager
     def _scheduler_errors(self) -> Iterator[None]:
@@ -162,9 +164,9 @@ def open_runner(
     with contextlib.ExitStack() as stack:
         runner: Runner
         if site.decoders and is_small:
-            runner = ThreadRunner(site.decoders)
+            runner = ThreadRunner(site, site.decoders)
         else:
             connection = connect(client=client, scheduler=scheduler, workers=site.decoders)
             runner = DaskRunner(stack.enter_context(connection), site)
-        stack.callback(runner.stop, site)
+        stack.callback(runner.stop)
         yield runner

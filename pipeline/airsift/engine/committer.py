@@ -32,23 +32,31 @@ class Committer:
         self._edits: dict[int, Edits] = defaultdict(Edits)
         self._last_commit = time.monotonic()
         self._awaited = 0
+        self._has_new_parts = False
         self.restamped = 0
 
     @property
     def is_busy(self) -> bool:
         return self._awaited > 0
 
-    @property
-    def has_work(self) -> bool:
-        return bool(self._fresh) or not self._backlog.restamps.empty()
-
-    @property
-    def is_due(self) -> bool:
-        return (
-            time.monotonic() > self._last_commit + COMMIT_EVERY_S
+    def advance(self, *, is_drained: bool) -> bool:
+        """Begins whatever commit is due. False if there is nothing to do for now."""
+        if self.is_busy:
+            return True
+        if self._has_new_parts:
+            self._has_new_parts = False
+            if not is_drained and self._compact(everything=False):
+                return True
+        is_due = (
+            is_drained
+            or time.monotonic() > self._last_commit + COMMIT_EVERY_S
             or self._backlog.restamps.full()
             or sum(part.size for _, part in self._fresh) > FULL_PART_BYTES
         )
+        if is_due and (self._fresh or not self._backlog.restamps.empty()):
+            self.commit()
+            return True
+        return is_drained and self._compact(everything=True)
 
     def add(self, packed: tasks.Packed, afterwards: Callable[[], None] | None = None) -> None:
         if packed.part:
@@ -73,7 +81,7 @@ class Committer:
         afterwards, self._afterwards = self._afterwards, []
         self._prepare(groups_to_merge(fresh) if merge else [[p] for p in fresh], edits, afterwards)
 
-    def compact(self, *, everything: bool) -> bool:
+    def _compact(self, *, everything: bool) -> bool:
         """Merges small parts if there are many. Until the end, only those that this job made."""
         earlier = set() if everything else {part.name for part in self._ledger.parts if part}
         small = [
@@ -103,7 +111,7 @@ class Committer:
             if not self._awaited:
                 self._output.commit(add, [part for part in used if not part.staged])
                 self._output.discard([part for part in used if part.staged])
-                self._last_commit = time.monotonic()
+                self._last_commit, self._has_new_parts = time.monotonic(), True
                 for action in afterwards:
                     action()
 

@@ -47,18 +47,10 @@ class Driver:
             while not stop_requested():
                 is_listed = backlog.is_complete()
                 self._feed(is_listed)
+                backlog.check()
                 is_drained = is_listed and not (flight or backlog.files or self._splits)
-                if committer.is_busy:
-                    pass
-                elif committer.has_work and (is_drained or committer.is_due):
-                    committer.commit()
-                    continue
-                elif is_drained:
-                    backlog.check()
-                    if not committer.compact(everything=True):
-                        return
-                elif committer.is_due:
-                    committer.compact(everything=False)
+                if not committer.advance(is_drained=is_drained) and is_drained:
+                    return
                 flight.land(wait_s=0.1 if flight else 0.01)
                 show(self.progress(is_listed))
         except Exception:
@@ -149,7 +141,7 @@ class Driver:
 
     def _wind_down(self) -> None:
         """Ends the decoding, and commits what is finished if that can be done within seconds."""
-        self._flight.runner.stop(self._job.site)
+        self._flight.runner.stop()
         give_up_at = time.monotonic() + _WIND_DOWN_S
 
         def land_all() -> None:

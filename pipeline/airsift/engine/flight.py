@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from airsift.engine.cluster import Runner, scheduler_lost
 from airsift.errors import AirsiftError
+from airsift.tables.s3 import KeysNeededError
 
 T = TypeVar("T")
 
@@ -48,6 +49,11 @@ class Flight:
             result = future.result()
         except CancelledError as error:
             raise scheduler_lost() from error
+        except KeysNeededError:
+            if self.runner.site.aws:
+                self.runner.site.aws.release_keys()
+            self._submit(task)
+            return
         except Exception as error:
             # Files cannot kill a worker, only its decoders, so the task is not to blame.
             if type(error).__name__ != "KilledWorker":

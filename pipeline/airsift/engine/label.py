@@ -67,7 +67,7 @@ def label(
         if seconds is not None and not 0 < seconds < math.inf:
             raise UsageError(f"--{name} is more than 0, not {seconds}.")
     decoders = local_workers(workers, scheduler, client)
-    site = Site(decoders, decode_timeout, None if decoders else AwsSettings.of_this_process())
+    site = Site(decoders, decode_timeout, AwsSettings.of_this_process(withhold_keys=True))
 
     with contextlib.ExitStack() as stack:
         if decoders:

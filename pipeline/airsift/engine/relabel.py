@@ -64,7 +64,7 @@ def relabel(
         raise UsageError(f"{without_secrets(os.fspath(out))}: relabel writes to a new OUT.")
     files = _files_by_part(tables)
     threads = local_workers(workers, scheduler, client)
-    site = Site(threads, aws=None if threads else AwsSettings.of_this_process())
+    site = Site(threads, aws=AwsSettings.of_this_process(withhold_keys=True))
     with contextlib.ExitStack() as stack:
         job, output = stack.enter_context(open_job(out, site, chosen, settings, relabel_of=origin))
         runner = open_runner(site, client=client, scheduler=scheduler, is_small=True)

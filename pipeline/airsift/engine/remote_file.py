@@ -20,6 +20,7 @@ class RemoteFile:
         self._last_block = (self._size - 1) // BLOCK_BYTES
         self._blocks: dict[int, Future[bytes]] = {}
         self._previous = 0
+        self._whole = b""
         self._closed = False
 
     def warm(self) -> None:
@@ -58,9 +59,11 @@ class RemoteFile:
 
     def _fetch(self, index: int) -> bytes:
         start, end = index * BLOCK_BYTES, min((index + 1) * BLOCK_BYTES, self._size)
-        data = patiently(
+        data = self._whole or patiently(
             lambda: b"" if self._closed else self._fs.cat_file(self._path, start=start, end=end)
         )
+        if len(data) == self._size:  # some web servers ignore the range
+            self._whole, data = data, data[start:end]
         if len(data) != end - start:
             raise PassingError("it changed while it was being read")
         return data

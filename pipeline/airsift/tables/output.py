@@ -36,15 +36,20 @@ class Output:
         self.name = without_secrets(os.fspath(out))
         self.lease = Lease(self.fs, self.root, name=self.name)
         self.parts: dict[str, Part] = {}
+        self._in_commit = False
 
     def commit(self, add: Sequence[Part], remove: Sequence[Part] = ()) -> None:
         """`add` is staged parts. Once the journal is written, a rerun finishes what is left."""
         if not add and not remove:
             return
         commit = Commit([part.name for part in add], [part.name for part in remove])
+        if self._in_commit:  # its journal must not be overwritten
+            raise AirsiftError(f"{self.name}: a commit was cut short. Run the job again.")
+        self._in_commit = True
         self.lease.check()
         write_bytes(self.fs, f"{self.root}/{layout.JOURNAL}", json.dumps(asdict(commit)).encode())
         self._carry_out(commit)
+        self._in_commit = False
         for part in remove:
             del self.parts[part.name]
         self.parts |= {part.name: part._replace(staged=False) for part in add}

@@ -1,7 +1,7 @@
 """S3: the usual AWS settings, how they reach workers, and listing a bucket as a stream."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,34 +19,47 @@ _OTHER_IDENTITIES = (
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 )
 
-_adopted: dict[str, str] = {}
+
+class KeysNeededError(Exception):
+    """A worker has no AWS identity of its own, and the driver has keys to give."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class AwsSettings:
-    """The driver's AWS variables. Dask logs a failed task's arguments, so they never print."""
+    """The driver's AWS variables, as they travel to workers. They never print."""
 
-    values: Mapping[str, str] = field(repr=False)
+    values: dict[str, str] = field(repr=False)
+    keys_withheld: bool = False
 
     @classmethod
-    def of_this_process(cls) -> "AwsSettings":
-        return cls({name: os.environ[name] for name in (*_PLACE, *_KEYS) if os.environ.get(name)})
+    def of_this_process(cls, *, withhold_keys: bool = False) -> "AwsSettings":
+        """Withheld keys stay off the network until a task raises `KeysNeededError`."""
+        withheld = withhold_keys and bool(os.environ.get(_KEYS[0]))
+        names = _PLACE if withheld else (*_PLACE, *_KEYS)
+        return cls({name: os.environ[name] for name in names if os.environ.get(name)}, withheld)
+
+    def release_keys(self) -> None:
+        self.values, self.keys_withheld = AwsSettings.of_this_process().values, False
 
     def adopt(self) -> None:
         """A worker takes from the driver only what it has not been given itself."""
         global _adopted
-        if self.values == AwsSettings.of_this_process().values:
-            _adopted = {}
-            return
         has_identity = any(map(os.environ.get, (_KEYS[0], *_OTHER_IDENTITIES)))
-        _adopted = {k: v for k, v in self.values.items() if not (has_identity and k in _KEYS)}
+        lacking = {k: v for k, v in self.values.items() if not os.environ.get(k)}
+        values = {k: v for k, v in lacking.items() if not (has_identity and k in _KEYS)}
+        _adopted = AwsSettings(values, self.keys_withheld and not has_identity)
+
+
+_adopted = AwsSettings({})
 
 
 def s3_file_system(*, retrying: bool) -> AbstractFileSystem:
     def setting(*names: str) -> str | None:
-        values = (source.get(name) for source in (os.environ, _adopted) for name in names)
+        values = (source.get(name) for source in (os.environ, _adopted.values) for name in names)
         return next(filter(None, values), None)
 
+    if _adopted.keys_withheld:
+        raise KeysNeededError("This worker has no AWS keys; the driver will now send its own.")
     options: dict[str, Any] = {
         "endpoint_url": setting(*_PLACE[:2]),
         "client_kwargs": {"region_name": setting(*_PLACE[2:])},

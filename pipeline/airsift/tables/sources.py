@@ -21,7 +21,16 @@ _SIDECAR_SUFFIXES = frozenset(_SIDECARS.split())
 _SYSTEM_FOLDERS = {"_airsift", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "lost+found"}
 _SYSTEM_FOLDERS |= {"System Volume Information"}
 _PLAIN_DOCUMENTS = {"readme", "license", "licence", "copying", "md5sums", "sha256sums", "_success"}
-_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
+_VERSION_KEYS = (
+    "ETag",
+    "etag",
+    "generation",
+    "mtime",
+    "LastModified",
+    "Last-Modified",
+    "last_modified",
+    "created",
+)
 
 
 class Source(NamedTuple):

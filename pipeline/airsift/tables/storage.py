@@ -164,5 +164,8 @@ def list_files(fs: AbstractFileSystem, folder: str) -> dict[str, int]:
 
 def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:
     """For requests, which spend their time waiting."""
-    with ThreadPoolExecutor(16) as threads:
+    threads = ThreadPoolExecutor(16)
+    try:
         return list(threads.map(action, items))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a store

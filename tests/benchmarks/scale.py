@@ -1,0 +1,151 @@
+"""What the driver and the scheduler cost on a very large job. Nothing is decoded.
+
+python -m tests.benchmarks.scale [listing] [tasks] [commits]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pyarrow as pa
+from distributed import Client
+
+import airsift
+from airsift.analysis.settings import Settings
+from airsift.analysis.steps import Splitting
+from airsift.engine import tasks
+from airsift.engine.cluster import DaskRunner
+from airsift.engine.flight import Flight
+from airsift.engine.setup import choose_model, open_job
+from airsift.engine.site import Site
+from airsift.tables.layout import part_path
+from airsift.tables.parts import Part, read_each, stage
+from airsift.tables.rows import replaced
+from airsift.tables.schemas import SCHEMAS
+from airsift.tables.sources import Source
+from airsift.tables.storage import locate
+from tests.benchmarks.measure import cost, table
+from tests.support.media import DEMO
+from tests.support.proxy import Proxy
+from tests.support.servers import DaskCluster, aws_environment, minio_server
+
+RECORDINGS_IN_PART = 500
+VERSION = "9b2cf535f27731c974343645a3985328"
+
+
+def name_of(number):
+    day, hour = divmod(number % 100_000, 24)
+    return f"/archive/loggers/station-{number // 100_000:02}/day-{day:05}/{hour:02}/archive.mp3"
+
+
+def demo_rows(scratch):
+    airsift.label(DEMO, f"{scratch}/demo", progress=False)
+    paths = [str(next(Path(f"{scratch}/demo/{name}").iterdir())) for name in SCHEMAS]
+    return dict(zip(SCHEMAS, read_each(locate(scratch)[0], paths), strict=True))
+
+
+def listing():
+    row = table("99.9 % done already", "listed", "work starts, s", "job ends, s", "driver, MiB")
+    for count in (100_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as scratch:
+            _fill(scratch, count)
+            command = [sys.executable, "-m", "tests.benchmarks.scale", "--driver", scratch, count]
+            started_at = time.time()
+            spent = cost(command)
+            starts_s = os.path.getmtime(f"{scratch}/started") - started_at
+            row(f"{count:,}", starts_s, spent.wall_s, round(spent.peak_mib))
+
+
+def _fill(scratch, count):
+    """The recordings that are still to do are the last in the listing."""
+    rows = demo_rows(scratch)
+    with open_job(f"{scratch}/out", Site(), choose_model("default"), Settings()) as (_, output):
+        parts, done = [], range(count - count // 1000)
+        for first in done[::RECORDINGS_IN_PART]:
+            names = list(map(name_of, done[first:][:RECORDINGS_IN_PART]))
+            columns = {"recording": names, "source_version": pa.repeat(VERSION, len(names))}
+            recordings = replaced(rows["recordings"].take([0] * len(names)), columns)
+            parts.append(stage(output.fs, output.root, rows | {"recordings": recordings}))
+        output.commit(parts)
+
+
+def _drive(scratch, count):
+    from airsift.engine import committer, label
+
+    size, label_pack = DEMO.stat().st_size, tasks.label_pack
+    label.Listing._found = lambda _: (
+        ("", Source(name_of(n), size, VERSION)) for n in range(int(count))
+    )
+    committer.MOST_SMALL_PARTS = 10**6  # real parts of 500 hours are not small
+
+    def noted(*arguments):
+        with open(f"{scratch}/started", "a"):
+            return label_pack(*arguments)
+
+    tasks.label_pack = noted
+    airsift.label(scratch, f"{scratch}/out")
+
+
+def idle_pack(job, sources, splitting):
+    names = [source.name for source in sources]
+    return tasks.Packed(Part("part-20270101T000000-0123456789ab", 200_000, True), names)
+
+
+def task_costs(total=100_000):
+    title = "Packs of three recordings through a real scheduler"
+    row = table(title, "tasks", "driver, ms each", "MiB", "scheduler, ms each", "MiB")
+    job = tasks.Job(Site(), "s3://results/airsift", "default", "0123456789ab", Settings())
+    from tests.benchmarks.scale import idle_pack  # by a name that workers can import
+
+    with DaskCluster() as cluster, Client(cluster.address) as client:
+        cluster.start_worker()
+        client.wait_for_workers(1)
+        flight = Flight(DaskRunner(client, job.site))
+        processes = psutil.Process(), psutil.Process(cluster.scheduler.pid)
+        step = total // 4
+        for first in range(0, total, step):
+            before = [sum(process.cpu_times()[:2]) for process in processes]
+            for number in range(first, first + step):
+                while len(flight) >= 1000:
+                    flight.land(wait_s=1)
+                sources = [Source(name_of(3 * number + n), 57_600_000, VERSION) for n in range(3)]
+                flight.launch(idle_pack, job, sources, Splitting(), then=lambda _: None)
+            cells = []
+            for process, earlier_s in zip(processes, before, strict=True):
+                spent_s = sum(process.cpu_times()[:2]) - earlier_s
+                cells += [1000 * spent_s / step, process.memory_info().rss >> 20]
+            row(f"{first + step:,}", *cells)
+        while flight:
+            flight.land(wait_s=1)
+
+
+def commits():
+    title = "One commit on S3 with 50 ms a request"
+    row = table(title, "parts", "driver waits, s", "driver CPU, s", "requests")
+    with tempfile.TemporaryDirectory() as scratch, minio_server(Path(scratch)) as endpoint:
+        rows = demo_rows(scratch)
+        with Proxy(endpoint) as proxy:
+            os.environ.update(aws_environment(proxy.endpoint))
+            locate("s3://bench")[0].call_s3("create_bucket", Bucket="bench")
+            with open_job("s3://bench/out", Site(), choose_model("c45"), Settings()) as (_, output):
+                for count in (1, 12):
+                    parts = [stage(output.fs, output.root, rows) for _ in range(count)]
+                    proxy.delay_s, proxy.requests = 0.05, []
+                    started, cpu_s = time.perf_counter(), time.process_time()
+                    output.commit(parts)
+                    spent = time.perf_counter() - started, time.process_time() - cpu_s
+                    proxy.delay_s = 0
+                    row(count, *spent, len(proxy.requests))
+                    assert output.fs.exists(part_path(output.root, "segments", parts[0].name))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--driver"]:
+        _drive(*sys.argv[2:])
+    else:
+        sections = {"listing": listing, "tasks": task_costs, "commits": commits}
+        for section in sys.argv[1:] or sections:
+            sections[section]()

@@ -1,0 +1,207 @@
+"""The speed and memory of every command, beside ffmpeg and other tools.
+
+python -m tests.benchmarks.speed [SECTION...] [--audio FILE] [--keep FOLDER] [--peers PYTHON]
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import airsift
+from airsift.tables.storage import locate
+from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
+from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
+from tests.support.jobs import AIRSIFT, part_files, put, rows
+from tests.support.media import DEMO
+from tests.support.proxy import Proxy
+from tests.support.servers import aws_environment, minio_server
+
+MODELS = ("default", "knn-bn", "c45")
+PEERS = {
+    "silero-vad": "import subprocess, sys, torch, silero_vad as vad\n"
+    "raw = subprocess.check_output(['ffmpeg', '-i', sys.argv[1], *'-ac 1 -ar 16000 -f f32le -'.split()])\n"
+    "samples = torch.frombuffer(bytearray(raw), dtype=torch.float32)\n"
+    "vad.get_speech_timestamps(samples, vad.load_silero_vad(onnx=True))",
+    "inaSpeechSegmenter": "import sys, inaSpeechSegmenter as ina\n"
+    "ina.Segmenter(detect_gender=False)(sys.argv[1])",
+}
+
+
+def per_added_hour(inputs, name, run, minutes=(10, 130)):
+    """CPU seconds, with start-up taken out."""
+    short, long = (run(inputs.recording(name, length)).cpu_s for length in minutes)
+    return (long - short) * 60 / (minutes[1] - minutes[0])
+
+
+def decoding(path):
+    command = ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", 16000, "-f", "null", "-")
+    return cost(command, cpus=ONE_CPU, repeats=3)
+
+
+def labelling(model):
+    return lambda path: label_cost(path, "--model", model, "--workers", 1, cpus=ONE_CPU, repeats=3)
+
+
+def formats(inputs, _):
+    title = "CPU seconds per added hour, on one pinned core"
+    row = table(title, "format", "model", "ffmpeg", "airsift", "ratio", "beyond ffmpeg")
+    for name in list(FORMATS)[:5]:
+        floor = per_added_hour(inputs, name, decoding)
+        for model in MODELS if name == MP3 else MODELS[:1]:
+            ours = per_added_hour(inputs, name, labelling(model))
+            row(name, model, floor, ours, ours / floor, ours - floor)
+
+
+def peers(inputs, options):
+    if not options.peers:
+        print("\nOther tools are left out: --peers names a Python that has them.")
+        return
+    row = table("Other tools, on MP3", "tool", "CPU s per added hour", "times ffmpeg")
+    floor, ours = (per_added_hour(inputs, MP3, run) for run in (decoding, labelling("default")))
+    row("airsift", ours, ours / floor)
+    for name, program in PEERS.items():
+        run = lambda path: cost([options.peers, "-c", program, path], cpus=ONE_CPU)  # noqa: B023, E731
+        theirs = per_added_hour(inputs, MP3, run, (1, 30))
+        row(name, theirs, theirs / floor)
+
+
+def memory(inputs, _):
+    row = table("Peak memory of the largest process", "recording", "MiB", "times the shortest")
+    for name, hours in ((MP3, (0.5, 5)), ("16 kHz WAV", (0.5, 24))):
+        peaks = [label_cost(inputs.recording(name, 60 * h), "--workers", 1).peak_mib for h in hours]
+        for length, peak in zip(hours, peaks, strict=True):
+            row(f"{length} h, {name}", round(peak), peak / peaks[0])
+
+
+def workers(inputs, _):
+    row = table("Workers, wall seconds", "input", "one", "two", "speed-up")
+    cases = {
+        "one 10 h MP3": inputs.recording(MP3, 600),
+        "ten 1 h MP3": inputs.copies(10, seconds=3600),
+    }
+    for name, path in cases.items():
+        one, two = (label_cost(path, "--workers", n, cpus=CPUS[:n]).wall_s for n in (1, 2))
+        row(name, one, two, one / two)
+
+
+def clips(inputs, _):
+    row = table("Short recordings, one pinned core", "input", "wall s", "hours a minute")
+    cases = {
+        "28 files of 1 h": (inputs.copies(28, seconds=3600), 28, 1),
+        "10,000 clips of 10 s": (inputs.copies(10_000, seconds=10), 100_000 / 3600, 1),
+        "one clip of 1 min": (inputs.recording(MP3, 1), 1 / 60, 5),
+    }
+    for name, (path, hours, repeats) in cases.items():
+        wall_s = label_cost(path, "--workers", 1, cpus=ONE_CPU, repeats=repeats).wall_s
+        row(name, wall_s, 60 * hours / wall_s)
+    row("--help", cost([*AIRSIFT, "--help"], repeats=5).wall_s, "")
+
+
+def reruns(inputs, _):
+    row = table("5,000 files of 2 s", "first run, s", "rerun, s", "ratio", "parts a table")
+    with tempfile.TemporaryDirectory() as out:
+        command = [*AIRSIFT, "label", inputs.copies(5000, seconds=2), "-o", out]
+        first, again = cost(command).wall_s, cost(command).wall_s
+        row(first, again, again / first, len(part_files(out, "segments")))
+
+
+def s3(inputs, _):
+    title = "Twelve 1 h MP3 files, one worker. The slow S3 adds 50 ms and fails 2 % of requests"
+    row = table(title, "store", "wall s", "of disk speed", "requests", "read / size", "same rows")
+    folder = inputs.copies(12, seconds=3600)
+    with tempfile.TemporaryDirectory() as scratch, minio_server(Path(scratch)) as endpoint:
+        os.environ.update(aws_environment(endpoint))
+        locate("s3://bench")[0].call_s3("create_bucket", Bucket="bench")
+        files = sorted(folder.glob("*/*.mp3"))
+        for path in files:
+            put(f"s3://bench/in/{path.name}", path.read_bytes())
+
+        def run(source, out):
+            return cost([*AIRSIFT, "label", source, "-o", out, "--workers", 1]).wall_s
+
+        def labels(out):
+            return [row | {"recording": None} for row in rows(out, "segments")]
+
+        local_s = run(folder, f"{scratch}/out")
+        row("disk", local_s, "", "", "", "")
+        for name, faults in (("S3", {}), ("slow S3", {"delay_s": 0.05, "failing": 0.02})):
+            with Proxy(endpoint, **faults) as proxy:
+                os.environ["AWS_ENDPOINT_URL"] = proxy.endpoint
+                wall_s = run("s3://bench/in", f"s3://bench/{name}")
+            os.environ["AWS_ENDPOINT_URL"] = endpoint
+            read = sum(size for _, path, size in proxy.requests if "/in/" in path)
+            share = read / sum(path.stat().st_size for path in files)
+            same = labels(f"s3://bench/{name}") == labels(f"{scratch}/out")
+            row(name, wall_s, local_s / wall_s, len(proxy.requests), share, same)
+
+
+def commands(inputs, _):
+    title = "Every command: wall seconds from the shell (from Python), and MiB"
+    row = table(title, "command", "1 h", "MiB", "10 h", "MiB")
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = (
+            _time_commands(inputs.copies(n, seconds=600), f"{scratch}/{n}") for n in (6, 60)
+        )
+    for name in small:
+        row(name, *small[name], *large[name])
+
+
+def _time_commands(folder, scratch):
+    out, truth, sql = f"{scratch}/out", f"{scratch}/truth.csv", "SELECT count(*) FROM segments"
+    airsift.label(folder, out, progress=False)
+    spans = (
+        f"{r['recording']},{r['start_s']},{r['end_s']},{r['label']}" for r in rows(out, "segments")
+    )
+    put(truth, "\n".join(["file,start,end,label", *spans]).encode())
+    calls = {
+        "label": ([folder], {}, "new"),
+        "status": ([out], {}, None),
+        "query": ([out, sql], {}, None),
+        "export": ([out], {"format": "audacity"}, "new"),
+        "report": ([out], {}, "new.html"),
+        "evaluate": ([out, truth], {}, None),
+        "relabel": ([out], {"model": "knn-bn"}, "new"),
+        "train knn-bn": ([truth], {"kind": "knn-bn"}, "new.airsift"),
+        "train c45": ([truth], {"kind": "c45"}, "new.airsift"),
+    }
+    results = {}
+    for name, (arguments, options, output) in calls.items():
+        command = name.split()[0]
+        shell, python = ([f"{scratch}/{name}-{side}-{output}"] * bool(output) for side in "sp")
+        words = [word for key, value in options.items() for word in (f"--{key}", value)]
+        spent = cost([*AIRSIFT, command, *arguments, *words, *(["-o", *shell] if output else [])])
+        python_s = _seconds(getattr(airsift, command), *arguments, *python, **options)
+        results[name] = f"{spent.wall_s:.1f} ({python_s:.1f})", round(spent.peak_mib)
+    segment_s = sum(_seconds(airsift.segment, path) for path in folder.glob("*/*.mp3"))
+    return results | {"segment": (f"({segment_s:.1f})", "")}
+
+
+def _seconds(function, *arguments, **options):
+    started = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - started
+
+
+SECTIONS = {f.__name__: f for f in (formats, peers, memory, workers, clips, reruns, s3, commands)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of: {' '.join(SECTIONS)}")
+    parser.add_argument("--audio", default=DEMO, help="what the recordings are made from")
+    parser.add_argument("--keep", help="a folder to keep them in; they take about 10 GB")
+    parser.add_argument("--peers", help="a Python that has silero-vad and inaSpeechSegmenter")
+    options = parser.parse_args()
+    if sys.dont_write_bytecode:
+        print("PYTHONDONTWRITEBYTECODE is set: start-up times will be too long.")
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = Inputs(options.audio, options.keep or scratch)
+        for name in options.sections or SECTIONS:
+            SECTIONS[name](inputs, options)
+
+
+if __name__ == "__main__":
+    main()
