@@ -1,11 +1,15 @@
 """Headers that lie, formats that change, and files that are no recording at all."""
 
+import io
 import struct
 
+import av
 import numpy as np
 import pytest
 from pytest import approx
 
+from airsift.audio.decode import stretches
+from airsift.audio.timeline import Timeline
 from airsift.errors import RecordingError
 from tests.support.media import DEMO, RATE, demo, encode, hear, open_track, timecode, wav, write
 
@@ -167,3 +171,25 @@ def test_a_list_opens_no_other_file(tmp_path, monkeypatch, listing, recognised):
 
 def test_ogg_vorbis_with_its_inexact_timestamps_is_read_to_the_sample():
     np.testing.assert_array_equal(hear(DEMO.read_bytes()).samples, demo())
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_he_aac_whose_core_runs_at_half_the_rate(container):
+    # FFmpeg cannot encode HE-AAC, so this is a plain core under an HE-AAC configuration.
+    core = encode(np.stack([SOURCE] * 2), "mp4", "aac", rate=24_000)
+    with (
+        av.open(io.BytesIO(core)) as source,
+        av.open(buffer := io.BytesIO(), "w", container) as out,
+    ):
+        source.streams.audio[0].codec_context.extradata = bytes.fromhex("2b118800")
+        stream = out.add_stream_from_template(source.streams.audio[0])
+        for packet in source.demux():
+            packet.stream = stream
+            out.mux([packet] * (packet.size > 0))
+    with open_track(buffer.getvalue()) as track:
+        assert {stretch.rate for stretch in stretches(track, Timeline(track, None, mark_s=0))} == {
+            48_000
+        }
+    heard = hear(buffer.getvalue())
+    assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.1), [])
+    assert heard.source_time(28, SOURCE) == approx(28, abs=0.1)

@@ -22,7 +22,8 @@ from tests.support.servers import aws_environment, minio_server
 MODELS = ("default", "knn-bn", "c45")
 PEERS = {
     "silero-vad": "import subprocess, sys, torch, silero_vad as vad\n"
-    "raw = subprocess.check_output(['ffmpeg', '-i', sys.argv[1], *'-ac 1 -ar 16000 -f f32le -'.split()])\n"
+    "as_floats = '-ac 1 -ar 16000 -f f32le -'.split()\n"
+    "raw = subprocess.check_output(['ffmpeg', '-i', sys.argv[1], *as_floats])\n"
     "samples = torch.frombuffer(bytearray(raw), dtype=torch.float32)\n"
     "vad.get_speech_timestamps(samples, vad.load_silero_vad(onnx=True))",
     "inaSpeechSegmenter": "import sys, inaSpeechSegmenter as ina\n"
