@@ -4,18 +4,15 @@ python -m tests.benchmarks.c45 [--shared ../shared] [--millions 3 10 30]
 """
 
 import argparse
-import contextlib
 import multiprocessing
 import os
 import tempfile
-import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
 from sklearn.datasets import load_iris
 
 from airsift.engine.cluster import connect
@@ -28,7 +25,8 @@ from airsift.models.examples import Examples, class_counts
 from airsift.models.recipes import C45Recipe
 from jobs.papers.material import shared_material, stand_in_material
 from jobs.papers.second import LABELS
-from tests.support.weka import options_of_j48, run_j48
+from tests.benchmarks.measure import _peak_mib
+from tests.support.weka import run_j48
 
 PARTITION_ROWS = 1_000_000
 
@@ -37,18 +35,17 @@ def against_j48(name, rows, training_rows):
     order = np.random.default_rng(0).permutation(len(rows))
     train, test = rows.take(order[:training_rows]), rows.take(order[training_rows:][:50_000])
     with tempfile.TemporaryDirectory() as folder:
-        j48 = run_j48(Path(folder), train.columns, train.classes, test.columns, options_of_j48())
-    for gap, options in (("J48's gap", options_of_j48()), ("no gap", Options())):
-        started = time.perf_counter()
-        tree = fit_c45(DaskPartitions([train]), np.bincount(train.classes), options)
-        seconds = time.perf_counter() - started
-        same = np.mean(tree.counts.argmax(axis=1)[tree.leaves_of(test.columns)] == j48.predictions)
-        print(
-            f"{name}, {len(train):,} rows, {gap}: {same:.2%} of {len(test):,} the same; "
-            f"{len(tree):,} nodes, J48 {j48.nodes:,}; "
-            f"{seconds:.2f} s, J48 {j48.build_s:.2f} s ({j48.build_s / seconds:.1f}x)",
-            flush=True,
-        )
+        j48 = run_j48(Path(folder), train.columns, train.classes, test.columns, Options())
+    started = time.perf_counter()
+    tree = fit_c45(DaskPartitions([train]), np.bincount(train.classes), Options())
+    seconds = time.perf_counter() - started
+    same = np.mean(tree.counts.argmax(axis=1)[tree.leaves_of(test.columns)] == j48.predictions)
+    print(
+        f"{name}, {len(train):,} rows: {same:.2%} of {len(test):,} predictions the same; "
+        f"{len(tree):,} nodes, J48 {j48.nodes:,}; "
+        f"{seconds:.2f} s, J48 {j48.build_s:.2f} s ({j48.build_s / seconds:.1f}x)",
+        flush=True,
+    )
 
 
 def cell_rows(heard):
@@ -68,8 +65,7 @@ def redrawn(frames, seed):
 
 def at_scale(frames, millions):
     """As `train --workers 2` fits, at its default options."""
-    site, peaks = Site(2), {}
-    threading.Thread(target=watch_memory, args=[peaks], daemon=True).start()
+    site = Site(2)
     with connect(workers=2) as client:
         pool = client.scatter(frames, hash=False)
         parts = [client.submit(redrawn, pool, seed, pure=False) for seed in range(millions)]
@@ -77,22 +73,15 @@ def at_scale(frames, millions):
         counts = class_counts(rows, len(LABELS))
         before_s, started = sum(os.times()[:4]), time.perf_counter()
         model = C45Recipe().fit(rows, LABELS, counts)
+        peak_mib = _peak_mib(os.getpid())
         site.stop()
     used_s, wall_s = sum(os.times()[:4]) - before_s, time.perf_counter() - started
     print(
         f"{millions} million frames: {used_s:.0f} CPU s ({used_s / millions:.1f} a million), "
         f"{wall_s:.0f} s; {len(model.tree):,} nodes; "
-        f"peak MiB by process: {[peak >> 20 for peak in peaks.values()]}",
+        f"largest process {peak_mib:,.0f} MiB",
         flush=True,
     )
-
-
-def watch_memory(peaks):
-    while True:
-        for process in (psutil.Process(), *psutil.Process().children()):
-            with contextlib.suppress(psutil.Error):
-                peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss)
-        time.sleep(0.1)
 
 
 def main():

@@ -4,24 +4,15 @@ python -m tests.benchmarks.relabel [--hours 100]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from jobs.papers.material import DEMO
-
-
-def timed(*words):
-    """Wall and CPU seconds."""
-    before, started = os.times(), time.perf_counter()
-    subprocess.run([Path(sys.executable).with_name("airsift"), *words], check=True)
-    after = os.times()
-    return time.perf_counter() - started, sum(after[2:4]) - sum(before[2:4])
+from tests.benchmarks.inputs import Inputs
+from tests.benchmarks.measure import cost, table
+from tests.support.jobs import AIRSIFT
 
 
 def segments(out):
@@ -31,15 +22,14 @@ def segments(out):
 
 
 def compare(folder, hours):
-    (audio := folder / "audio").mkdir()
-    encode = ["-stream_loop", "59", "-i", DEMO.with_suffix(".ogg"), "-ar", "44100", "-ac", "2"]
-    subprocess.run(["ffmpeg", "-v", "error", *encode, "-b:a", "128k", audio / "0.mp3"], check=True)
-    for hour in range(1, hours):
-        os.link(audio / "0.mp3", audio / f"{hour}.mp3")
-    label = timed("label", audio, "-o", folder / "first", "--model", "knn-bn")
-    relabel = timed("relabel", folder / "first", "-o", folder / "second", "--model", "knn-bn")
-    for clock, slow, quick in zip(("wall", "CPU"), label, relabel, strict=True):
-        print(f"{hours} h, {clock}: label {slow:.1f} s, relabel {quick:.2f} s, {slow / quick:.0f}x")
+    audio = Inputs(DEMO.with_suffix(".ogg"), folder).copies(hours, seconds=3600)
+    label = cost([*AIRSIFT, "label", audio, "-o", folder / "first", "--model", "knn-bn"])
+    relabel = cost(
+        [*AIRSIFT, "relabel", folder / "first", "-o", folder / "second", "--model", "knn-bn"]
+    )
+    row = table(f"{hours} hours", "", "label", "relabel", "ratio")
+    row("wall s", label.wall_s, relabel.wall_s, label.wall_s / relabel.wall_s)
+    row("CPU s", label.cpu_s, relabel.cpu_s, label.cpu_s / relabel.cpu_s)
     print("the same segments:", segments(folder / "first").equals(segments(folder / "second")))
 
 

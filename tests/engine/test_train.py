@@ -1,8 +1,6 @@
 import json
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,9 +13,11 @@ from airsift.labels import Label
 from airsift.models.knn_bn import knn
 from airsift.tables.annotations import held_out_groups, read_annotations
 from airsift.tables.model_store import load_model
+from airsift.tables.storage import locate
 from jobs.papers.air import Clip, write_clips
 from jobs.papers.material import DEMO, stand_in_clips
 from tests.support import media
+from tests.support.jobs import AIRSIFT
 from tests.support.servers import DaskCluster
 
 
@@ -86,6 +86,17 @@ def test_stored_features_give_the_same_model_with_the_audio_gone(table, client, 
     assert load_model(tmp_path / "stored").digest == load_model(tmp_path / "heard").digest
 
 
+def test_workers_with_no_keys_of_their_own_train_from_s3(table, client, bucket, tmp_path):
+    fs, root = locate(bucket)
+    for file in table.parent.iterdir():
+        fs.pipe_file(f"{root}/{file.name}", file.read_bytes())
+    with DaskCluster() as cluster:
+        cluster.start_worker()
+        airsift.train(f"{bucket}/a.csv", f"{bucket}/m", kind="c45", scheduler=cluster.address)
+    airsift.train(table, tmp_path / "m", kind="c45", client=client)
+    assert load_model(f"{bucket}/m").digest == load_model(tmp_path / "m").digest
+
+
 def test_one_recording_per_class_is_enough_though_nothing_is_held_out(client, tmp_path):
     clips = list(stand_in_clips(copies=8, seconds=10))
     for label in (Label.SPEECH, Label.MUSIC):
@@ -134,7 +145,7 @@ def test_only_a_model_is_overwritten(table):
 
 def test_commands_train_past_a_bad_file_then_describe_and_evaluate(table, tmp_path):
     def run(*words):
-        command = [Path(sys.executable).with_name("airsift"), *words]
+        command = [*AIRSIFT, *words]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     (tmp_path / "bad.mp3").write_text("not audio")

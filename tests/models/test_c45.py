@@ -22,7 +22,7 @@ from airsift.models.examples import Examples
 from airsift.models.file import model_from_bytes, model_to_bytes
 from tests.support.examples import blobs, partitioned
 from tests.support.needs import require
-from tests.support.weka import options_of_j48, run_j48
+from tests.support.weka import run_j48
 
 THREE = (Label.SPEECH, Label.MUSIC, Label.BOTH)
 
@@ -48,7 +48,7 @@ def test_tree_is_wekas(tmp_path, rows, min_cases, confidence):
     require("weka")
     held = np.arange(len(rows)) % 4 == 0
     train, test = rows.take(~held), rows.take(held)
-    options = options_of_j48(min_cases, confidence)
+    options = Options(min_cases, confidence)
     tree = fit_tree(train.columns, train.classes, rows.classes.max() + 1, options)
     j48 = run_j48(tmp_path, train.columns, train.classes, test.columns, options)
     assert np.mean(predict(tree, test.columns) == j48.predictions) >= 0.99
@@ -81,13 +81,6 @@ def test_predicted_errors_are_close_to_the_binomial_limit():
     cases, errors = counts.sum(axis=1), counts.min(axis=1)
     limits = beta.ppf(0.75, errors + 1, cases - errors)
     assert predicted_errors(counts, 0.25) == pytest.approx(cases * limits, rel=0.02)
-
-
-def test_small_units_give_the_same_tree():
-    rows = blobs(2000)
-    plain, tiny = (fit_tree(rows.columns * s, rows.classes, 3, Options()) for s in (1, 2.0**-30))
-    assert len(plain) > 20
-    assert np.array_equal(plain.counts, tiny.counts)
 
 
 @pytest.mark.parametrize("rows_in_a_task", [300, 10_000])

@@ -7,20 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from airsift.models.c45.criterion import Options
-
 WEKA_JAR = "/usr/share/java/weka.jar"
-J48_GAP = 1e-5
 
 
 class J48(NamedTuple):
     predictions: np.ndarray
     nodes: int
     build_s: float
-
-
-def options_of_j48(min_cases=2, confidence=0.25):
-    return Options(min_cases, confidence, J48_GAP)
 
 
 def run_j48(folder: Path, columns, classes, test_columns, options) -> J48:

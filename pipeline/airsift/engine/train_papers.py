@@ -2,12 +2,14 @@
 
 import contextlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from distributed import Client
+from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
 
 from airsift.analysis.lessons import frames_by_tick
 from airsift.engine.cluster import DaskRunner, connect, local_workers
@@ -15,7 +17,7 @@ from airsift.engine.course import Course, plan_lessons
 from airsift.engine.hearing import hear_audio, hear_stored
 from airsift.engine.progress import ProgressView
 from airsift.engine.site import Site
-from airsift.errors import UsageError
+from airsift.errors import AirsiftError, UsageError
 from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.chances import LEARNT_LABELS
@@ -23,7 +25,7 @@ from airsift.models.recipes import Recipe
 from airsift.spans import error_rate
 from airsift.tables.annotations import Annotated
 from airsift.tables.annotations.matching import match_recordings
-from airsift.tables.s3 import AwsSettings
+from airsift.tables.s3 import S3_SCHEMES, AwsSettings, KeysNeededError, s3_file_system
 from airsift.tables.storage import Location
 
 log = logging.getLogger("airsift")
@@ -50,11 +52,9 @@ def train_papers(
         matches = match_recordings(stored, annotated, skip_absent=skip_absent)
         names, annotated = list(matches), list(matches.values())
     labels, lessons = _labels_in(annotated), plan_lessons(annotated, held_out)
-    decoders = local_workers(workers, scheduler, client)
-    site = Site(decoders, aws=None if decoders else AwsSettings.of_this_process())
+    on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
 
-    with contextlib.ExitStack() as stack:
-        client = stack.enter_context(connect(client=client, scheduler=scheduler, workers=workers))
+    with _cluster(workers, scheduler, client, on_s3=on_s3) as (client, site):
         course = Course(client, site, labels, recipe.features)
         if stored:
             batches = hear_stored(client, site, stored, dict(zip(names, lessons, strict=True)))
@@ -62,7 +62,6 @@ def train_papers(
             by_source = dict(zip((one.source for one in annotated), lessons, strict=True))
             scorer = frames_by_tick if recipe.on == "frames" else None
             batches = hear_audio(client, site, by_source, scorer)
-        stack.callback(DaskRunner(client, site).stop, site)
         with ProgressView(visible=True) as view:
             course.take_in(batches, view, len(annotated))
 
@@ -73,8 +72,44 @@ def train_papers(
         }
         for one in (one for one in annotated if one.recording in failed):
             log.warning("%s: %s is left out: %s.", one.where, one.recording, failed[one.recording])
+        if not course.heard:
+            raise AirsiftError(
+                "None of the recordings could be read. On a cluster they must be on S3, or on a "
+                "file system that all machines share."
+            )
         model, facts = _fit(course, recipe, labels)
     return model, facts, failed
+
+
+@contextlib.contextmanager
+def _cluster(
+    workers: int | None, scheduler: str | None, client: Client | None, *, on_s3: bool
+) -> Iterator[tuple[Client, Site]]:
+    aws = AwsSettings.of_this_process(withhold_keys=True)
+    site = Site(local_workers(workers, scheduler, client), aws=aws)
+    with connect(client=client, scheduler=scheduler, workers=workers) as client:
+        try:
+            if not client.nthreads():
+                log.info("Waiting for workers")
+                client.wait_for_workers(1)
+            if on_s3 and any(client.run(_lacks_keys, site).values()):
+                aws.release_keys()
+            yield client, site
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            raise AirsiftError(
+                "The Dask scheduler has gone away, or workers keep dying. No model was written."
+            ) from error
+        finally:
+            DaskRunner(client, site).stop()
+
+
+def _lacks_keys(site: Site) -> bool:
+    site.enter()
+    try:
+        s3_file_system(retrying=False)
+    except KeysNeededError:
+        return True
+    return False
 
 
 def _labels_in(annotated: Sequence[Annotated]) -> list[Label]:

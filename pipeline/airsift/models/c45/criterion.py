@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from airsift.models.c45.tree import LEAF, Indices
 
+_LEAST_GAP = 1e-5
+"""As in C4.5 and J48, no threshold parts values that are closer."""
 _TIE = 1e-6
 _AVERAGE_GAIN_SLACK = 1e-3
 _MOST_CASES_ASKED = 25
@@ -23,8 +25,6 @@ class Options:
     """C4.5's -m and J48's -M: the fewest cases on each branch."""
     confidence: float = 0.25
     """C4.5's -c and J48's -C: lower values prune more."""
-    min_gap: float = 0.0
-    """No threshold parts closer values. C4.5 and J48 fix 1e-5, which blinds them to small units."""
 
 
 class Cuts(NamedTuple):
@@ -59,7 +59,7 @@ def best_cuts(
     cases, before = counts.sum(axis=1), np.cumsum(counts, axis=0) - counts
     least = np.maximum(np.minimum(0.1 * cases / class_count, _MOST_CASES_ASKED), options.min_cases)
     least = np.ceil(least - _TIE).astype(int)
-    allowed = _allowed_cuts(values, ends, cases, least, options.min_gap, weights)
+    allowed = _allowed_cuts(values, ends, cases, least, weights)
     starts = np.append(0, ends[:-1])
     choices = np.add.reduceat(allowed.view(np.uint8), starts, dtype=np.int32)
 
@@ -97,7 +97,6 @@ def _allowed_cuts(
     ends: Indices,
     cases: NDArray[np.int64],
     least: NDArray[np.int64],
-    min_gap: float,
     weights: NDArray[np.int64] | None,
 ) -> NDArray[np.bool_]:
     """Whether a cut after each entry parts two values and leaves `least` cases on each side."""
@@ -109,7 +108,7 @@ def _allowed_cuts(
         limits = np.searchsorted(np.cumsum(weights), limits, side="right")
     lengths = np.diff(limits, prepend=0, append=ends[-1])
     allowed = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-    allowed[:-1] &= np.diff(values) > min_gap
+    allowed[:-1] &= np.diff(values) > _LEAST_GAP
     return allowed
 
 
