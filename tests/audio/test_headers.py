@@ -1,9 +1,7 @@
 """Headers that lie, formats that change, and files that are no recording at all."""
 
-import io
 import struct
 
-import av
 import numpy as np
 import pytest
 from pytest import approx
@@ -176,20 +174,12 @@ def test_ogg_vorbis_with_its_inexact_timestamps_is_read_to_the_sample():
 @pytest.mark.parametrize("container", ["mp4", "matroska"])
 def test_he_aac_whose_core_runs_at_half_the_rate(container):
     # FFmpeg cannot encode HE-AAC, so this is a plain core under an HE-AAC configuration.
-    core = encode(np.stack([SOURCE] * 2), "mp4", "aac", rate=24_000)
-    with (
-        av.open(io.BytesIO(core)) as source,
-        av.open(buffer := io.BytesIO(), "w", container) as out,
-    ):
-        source.streams.audio[0].codec_context.extradata = bytes.fromhex("2b118800")
-        stream = out.add_stream_from_template(source.streams.audio[0])
-        for packet in source.demux():
-            packet.stream = stream
-            out.mux([packet] * (packet.size > 0))
-    with open_track(buffer.getvalue()) as track:
+    core = encode(np.stack([SOURCE] * 2), container, "aac", rate=24_000)
+    data = core.replace(bytes.fromhex("131056e500"), bytes.fromhex("2b11880000"), 1)
+    with open_track(data) as track:
         assert {stretch.rate for stretch in stretches(track, Timeline(track, None, mark_s=0))} == {
             48_000
         }
-    heard = hear(buffer.getvalue())
+    heard = hear(data)
     assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.1), [])
     assert heard.source_time(28, SOURCE) == approx(28, abs=0.1)

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import airsift
 from airsift.errors import RecordingError
-from tests.support.media import RATE, byte_at, encode, hear, timecode
+from tests.support.jobs import by_name
+from tests.support.media import RATE, byte_at, encode, hear, timecode, write
 
 SOURCE = timecode(60)
 CODEC_DELAY_S = 0.08
@@ -153,3 +155,16 @@ def test_gaps_that_dwarf_the_audio_are_refused():
     whole = encode(SOURCE, "mpegts", "mp2")
     with pytest.raises(RecordingError, match="times as much missing time"):
         hear(restamped(whole, "mpegts", lambda t: 500 * int(t)))
+
+
+def test_a_zeroed_start_is_lost_time_but_a_late_start_is_not(tmp_path):
+    data = encode(SOURCE, "mp3", "mp3")
+    first = byte_at(data, 5)
+    assert_on_time(hear(bytes(first) + data[first:]), 6, 58, within=0.15)
+    write(tmp_path / "zeroed.mp3", bytes(first) + data[first:])
+    write(tmp_path / "late.mkv", encode(SOURCE[:RATE], "matroska", "mp2", starts_at_s=5, video_s=6))
+    airsift.label(tmp_path, tmp_path / "out")
+    rows = {
+        name: (row["status"], row["missing_s"]) for name, row in by_name(tmp_path / "out").items()
+    }
+    assert rows == {"zeroed.mp3": ("partial", approx(5, abs=0.2)), "late.mkv": ("ok", 5)}

@@ -93,8 +93,9 @@ def _decide_ticks(
 
 
 def _damage(evidence: Evidence) -> str | None:
-    # Audio that starts after the pictures was never there, so nothing is lost.
-    lost = [(start, end) for start, end in evidence.holes if start > 0]
+    # A capture also starts inside a frame or two, which is no loss worth a report.
+    starts_by_s = (evidence.ending.lead_s if evidence.ending else 0) + 0.5
+    lost = [(start, end) for start, end in evidence.holes if start > 0 or end > starts_by_s]
     notes = []
     if lost:
         places = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in lost[:_HOLES_NAMED])

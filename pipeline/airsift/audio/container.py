@@ -63,7 +63,7 @@ class Track:
             sample_rate=context.sample_rate,
             channels=context.channels,
             track=number,
-            declared_s=self._wav.declared_s if self._wav else self._estimated_s(),
+            declared_s=self._declared_s(),
         )
         if context.sample_rate:  # otherwise the first frame tells
             limits.check_format(rate=context.sample_rate, channels=context.channels)
@@ -134,6 +134,11 @@ class Track:
     def rewind(self) -> None:
         self.container.close()
         self._open()
+
+    def _declared_s(self) -> float | None:
+        if self._wav and self.stream.rate and self.stream.codec_context.name.startswith("pcm"):
+            return self._wav.blocks and self._wav.blocks / self.stream.rate
+        return self._estimated_s()
 
     def _estimated_s(self) -> float | None:
         if self.stream.duration:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from airsift.audio.container import Track
 from airsift.audio.decode import stretches
@@ -94,5 +94,5 @@ class ShardReader:
         ending = self._timeline.ending
         undecoded_s = self._reached_s - self._tape.end_s
         if ending and undecoded_s > 1:
-            return Ending(ending.clock_jumps, ending.shortfall_s + undecoded_s)
+            return replace(ending, shortfall_s=ending.shortfall_s + undecoded_s)
         return ending

@@ -26,6 +26,7 @@ _RUN_SAMPLES = 1 << 21
 """Over all channels. It shortens the runs of a 64-channel or 192 kHz file."""
 
 _LONGEST_STRAY_S = 2.0
+_LEAST_JUNK_AT_START_S = 1.0
 _LEAST_SHORTFALL_S = 1.0
 _LEAST_UNREAD_TAIL_S = 5.0
 
@@ -45,6 +46,8 @@ class Clock:
     end_s: float = 0.0
     offset_s: float = 0.0
     """Added to a timestamp, gives the time that a player shows."""
+    lead_s: float = 0.0
+    """How long after the pictures the track starts. Nothing was lost there."""
     audio_s: float = 0.0
     audio_bytes: int = 0
     jumps: int = 0
@@ -73,6 +76,7 @@ class PlacedRun(NamedTuple):
 
 @dataclass(frozen=True)
 class Ending:
+    lead_s: float
     clock_jumps: int
     shortfall_s: float
     """About how much audio should have followed the last that could be read."""
@@ -113,7 +117,7 @@ class Timeline:
             after_break = abs(start_s - before.end_s) > JITTER_S or clock.jumps > before.jumps
             yield PlacedRun(run.packets, start_s, clock.end_s, after_break, following is None)
         clock = clock or Clock()
-        self.ending = Ending(clock.jumps, self._shortfall_s(clock, read_to or 0))
+        self.ending = Ending(clock.lead_s, clock.jumps, self._shortfall_s(clock, read_to or 0))
 
     def _after_junk(self, clock: Clock, run: Run, read_to: int | None) -> Clock:
         """Junk among bare frames stands for as much time as audio of its size."""
@@ -129,7 +133,13 @@ class Timeline:
     def _first_clock(self, run: Run) -> Clock:
         stamp_s = run.stamp_s or 0.0
         origin_s = self._track.origin_s(stamp_s)
-        return Clock(end_s=stamp_s - origin_s, offset_s=-origin_s)
+        clock = Clock(end_s=stamp_s - origin_s, offset_s=-origin_s, lead_s=stamp_s - origin_s)
+        if self._seconds_of is None or self._track.facts.container == "wav":
+            return clock
+        junk_s = self._seconds_in(self._past(Clock(), run), 0, run.bytes.start)
+        return (
+            replace(clock, end_s=clock.end_s + junk_s) if junk_s > _LEAST_JUNK_AT_START_S else clock
+        )
 
     def _past(self, clock: Clock, run: Run) -> Clock:
         clock = replace(
