@@ -11,8 +11,8 @@ import numpy as np
 import scipy.signal
 
 import airsift
+from airsift.audio.programme import open_programme
 from airsift.audio.shards import Shard, ShardReader
-from airsift.audio.tracks import open_programme
 
 RATE = 16_000
 DEMO = Path(airsift.__file__).parent / "demo" / "demo.ogg"

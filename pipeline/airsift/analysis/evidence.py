@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.container import Track, TrackFacts
 from airsift.audio.shards import Shard, ShardReader
 from airsift.audio.tape import add_hole
 from airsift.audio.timeline import Ending
+from airsift.audio.track import Track, TrackFacts
 from airsift.features.castan import castan_features
 from airsift.features.cells import cell_statistics
 from airsift.features.frames import Floats, Frames, frame_blocks

@@ -9,7 +9,7 @@ from airsift.analysis.evidence import Evidence, Measures, Scorer
 from airsift.analysis.pieces import Pieces, pieces_of, span_means
 from airsift.analysis.segments import Spans, segments_of, with_content
 from airsift.analysis.settings import Settings
-from airsift.audio.container import TrackFacts
+from airsift.audio.track import TrackFacts
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
 from airsift.labels import Label

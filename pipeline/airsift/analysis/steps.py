@@ -8,9 +8,9 @@ from typing import BinaryIO
 from airsift.analysis.evidence import Evidence, Scorer, shard_evidence
 from airsift.analysis.reduce import Labelled, reduce_recording, scorer_of
 from airsift.analysis.settings import Settings
-from airsift.audio.container import Track
+from airsift.audio.programme import open_programme
 from airsift.audio.shards import Shard, ShardReader, first_shard
-from airsift.audio.tracks import open_programme
+from airsift.audio.track import Track
 from airsift.models.base import Model
 
 LONGEST_SHARD_S = 4 * 3600
@@ -66,10 +66,10 @@ def label_or_split(
 
 
 def _split(track: Track, splitting: Splitting) -> Split | None:
-    seconds = splitting.seconds(track.expected_s)
-    if seconds >= track.expected_s:
+    seconds = splitting.seconds(track.length.expected_s)
+    if seconds >= track.length.expected_s:
         return None
-    return Split(track.number, first_shard(seconds), track.expected_s)
+    return Split(track.number, first_shard(seconds), track.length.expected_s)
 
 
 def skim_shard(media: Media, track: int | None, shard: Shard) -> Shard | None:

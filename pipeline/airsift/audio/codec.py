@@ -9,8 +9,8 @@ import av
 from av.audio.codeccontext import AudioCodecContext
 
 from airsift.audio.bare_frames import codec_of
-from airsift.audio.container import Track
 from airsift.audio.timeline import PRE_ROLL_S, PlacedRun
+from airsift.audio.track import Track
 from airsift.errors import RecordingError
 from airsift.grid import CHUNK_S
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from airsift.audio import limits
 from airsift.audio.codec import Decoder
-from airsift.audio.container import Track
 from airsift.audio.downmix import downmix
 from airsift.audio.timeline import PlacedRun
+from airsift.audio.track import Track
 
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 _LONGEST_PADDING_S = 0.15
@@ -33,8 +33,8 @@ def stretches(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Stretch]:
             samples = downmix(
                 channels_of(frame), [channel.name for channel in frame.layout.channels]
             )
-            if run.is_last and track.promised_s:
-                wanted = round((track.promised_s - start_s) * frame.rate)
+            if run.is_last and track.length.promised_s:
+                wanted = round((track.length.promised_s - start_s) * frame.rate)
                 if wanted > 0 and len(samples) - wanted < _LONGEST_PADDING_S * frame.rate:
                     samples = samples[:wanted]
             yield Stretch(start_s, frame.rate, samples)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from airsift.audio.container import Track
 from airsift.audio.decode import stretches
 from airsift.audio.tape import Samples, Tape
 from airsift.audio.timeline import PRE_ROLL_S, Checkpoint, Ending, PlacedRun, Timeline
+from airsift.audio.track import Track
 from airsift.grid import CHUNK_S, HALO_S, SAMPLE_RATE
 
 _SETTLING_S = 1

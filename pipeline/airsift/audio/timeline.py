@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import av
 
-from airsift.audio import limits
+from airsift.audio import claims, limits
 from airsift.audio.bare_frames import frame_seconds, lost_bytes
-from airsift.audio.container import BROADCAST_STREAMS, Track
+from airsift.audio.container import BROADCAST_STREAMS
 from airsift.audio.runs import JITTER_S, Run, counted_runs, stamped_runs
+from airsift.audio.track import Track
 from airsift.grid import HALO_S
 
 RUN_S = 5.0
@@ -132,7 +133,7 @@ class Timeline:
 
     def _first_clock(self, run: Run) -> Clock:
         stamp_s = run.stamp_s or 0.0
-        origin_s = self._track.origin_s(stamp_s)
+        origin_s = claims.origin_s(self._track.container, self._track.stream, stamp_s)
         clock = Clock(end_s=stamp_s - origin_s, offset_s=-origin_s, lead_s=stamp_s - origin_s)
         if self._seconds_of is None or self._track.facts.container == "wav":
             return clock
@@ -155,7 +156,7 @@ class Timeline:
 
     def _shortfall_s(self, clock: Clock, read_to: int) -> float:
         track = self._track
-        shortfall_s = 0.0 if clock.jumps else track.shortfall_s(clock.end_s)
+        shortfall_s = 0.0 if clock.jumps else track.length.shortfall_s(clock.end_s)
         if shortfall_s > _LEAST_SHORTFALL_S:
             return shortfall_s
         if track.facts.container in BROADCAST_STREAMS or self._seconds_of is not None:

@@ -9,9 +9,9 @@ import numpy as np
 from fsspec import AbstractFileSystem
 
 from airsift.analysis.evidence import Evidence, Measures
-from airsift.audio.container import TrackFacts
 from airsift.audio.shards import Shard
 from airsift.audio.timeline import Checkpoint, Clock, Ending, Mark
+from airsift.audio.track import TrackFacts
 from airsift.tables.storage import patiently, write_bytes
 
 

@@ -5,9 +5,9 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.container import Track
 from airsift.audio.decode import stretches
 from airsift.audio.timeline import Timeline
+from airsift.audio.track import Track
 from airsift.errors import RecordingError
 
 HORIZONS_S = (120.0, 1200.0)
@@ -38,7 +38,7 @@ def open_programme(file: BinaryIO, *, suffix: str, number: int | None) -> Track:
                 ticks[candidate] = -1
             if ticks[candidate] >= _ENOUGH_TICKS:
                 return Track(file, suffix=suffix, number=candidate)
-        if first.expected_s <= horizon_s:
+        if first.length.expected_s <= horizon_s:
             break
     return Track(file, suffix=suffix, number=int(np.argmax(ticks)))
 
