@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from airsift.audio.container import Track
+from airsift.audio.track import Track
 from airsift.audio.shards import Shard, ShardReader
 from airsift.errors import RecordingError, UsageError
 from airsift.features.frames import Floats
@@ -98,7 +98,7 @@ def _seconds_by_kind(annotated: Sequence[Annotated]) -> dict[str, float]:
         spans = one.spans
         if np.isinf(spans.ends).any():
             with _opened(one) as track:
-                spans = spans.until(track.expected_s or spans.starts[-1] + LONGEST_CLIP_S)
+                spans = spans.until(track.length.expected_s or spans.starts[-1] + LONGEST_CLIP_S)
         for begin, end, label in _teachable(spans):
             kind = kind_of(label, one.kind)
             seconds[kind] = seconds.get(kind, 0) + end - begin
