@@ -1,5 +1,6 @@
 """`airsift.train`."""
 
+import logging
 import os
 import posixpath
 from collections.abc import Iterable
@@ -25,12 +26,15 @@ from airsift.tables.storage import (
 if TYPE_CHECKING:
     from distributed import Client
 
-_ON_DASK = ("held_out", "stored", "skip_absent", "workers", "scheduler", "client")
+_CLUSTER = ("workers", "scheduler", "client")
+_ON_DASK = ("held_out", "stored", "skip_absent", *_CLUSTER)
 _OPTIONS_OF_KIND = {
-    "net": ("from_", "steps", "seed", "checkpoint"),
+    "net": ("from_", "steps", "seed", "checkpoint", *_CLUSTER),
     "knn-bn": ("network", "best", *_ON_DASK),
     "c45": ("on", "min_cases", "confidence", *_ON_DASK),
 }
+
+log = logging.getLogger("airsift")
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,8 @@ def train(
     if kind == "net":
         from airsift.engine.train_net import train_net
 
+        if on_dask:
+            log.warning("A net trains on this machine alone: --workers and --scheduler do nothing.")
         start = load_model(options.pop("from_")).model if from_ is not None else None
         annotated = read_annotations(locations, label_map=label_map)
         model, facts = train_net(annotated, start=start, **options)

@@ -140,7 +140,7 @@ def _fit(course: Course, recipe: Recipe, labels: Sequence[Label]) -> tuple[Model
         recipe.on: {label.text: int(count) for label, count in zip(labels, counts, strict=True)},
         "options": {name: value for name, value in asdict(recipe).items() if value is not None},
     }
-    if held.recordings and kept.counts.all():
+    if held.counts.any() and kept.counts.all():
         log.info("Fitting without %d held-out recordings, to test on them", held.recordings)
         matrix = course.examine(recipe.fit(course.partitions(kept), labels, kept.counts))
         facts["held_out_recordings"] = held.recordings

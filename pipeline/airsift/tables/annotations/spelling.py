@@ -1,6 +1,7 @@
 """The ways in which labels are spelled."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from airsift.errors import UsageError
 from airsift.labels import Label
@@ -63,5 +64,6 @@ class Spellings:
             ) from None
 
 
+@lru_cache(1024)
 def _key(text: str) -> str:
     return plain_name(text) or text.strip()  # a label such as "?" is all punctuation

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache, partial
 
 from airsift.tables.annotations.annotated import Mark
 from airsift.tables.annotations.times import TimeReader
@@ -23,6 +24,7 @@ def table_marks(location: str) -> Iterator[Mark]:
         (row.cells[name] for row in rows for name in ("start", "end")),
         separator=rows[0].separator if rows else "",
     )
+    located = cache(partial(beside, location))
     for row in rows:
         file, start, end, label, *notes = (row.cells[name] for name in _COLUMNS)
         if file is None or label is None:
@@ -30,4 +32,4 @@ def table_marks(location: str) -> Iterator[Mark]:
         whole_file = start is None and end is None
         span = (0.0, math.inf) if whole_file else times.span(start, end, row.where)
         group, kind = (None if note is None else str(note).casefold() for note in notes)
-        yield Mark(row.where, beside(location, str(file)), *span, str(label), group, kind)
+        yield Mark(row.where, located(str(file)), *span, str(label), group, kind)
