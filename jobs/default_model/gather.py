@@ -1,12 +1,14 @@
-"""Gathers the audio that the default model learns from beside the corpus.
+"""Gathers the audio that the default model learns from.
 
     python jobs/default_model/gather.py CORPUS.csv FOLDER
 
-It downloads Debian packages, makes music and singing, and writes FOLDER/gathered.csv. It needs
-`apt-get`, `dpkg-deb` and `fluidsynth`, and the Python packages mido, soundfile and soxr.
+It downloads Debian packages, makes music and singing, and lists those and the corpus in
+FOLDER/gathered.csv. It needs `apt-get`, `dpkg-deb`, `fluidsynth`, and the Python packages mido,
+soundfile and soxr.
 """
 
 import csv
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -14,19 +16,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import singing
 import soundfile
 import soxr
 import tunes
 from debian import excerpts, files_of, read, trimmed
 
 from airsift.grid import SAMPLE_RATE
+from airsift.models.net_training import singing, vocoder
 
 SEED = 1
+COLUMNS = ("file", "start", "end", "label", "kind", "group")
 SOUNDFONTS = ("fluid-soundfont-gm", "timgm6mb-soundfont")
 RANDOM_TUNES = 400
-MADE_SONGS = 900
+MADE_SONGS = 1200
 SPEECH_MINUTES_PER_PACKAGE = 20
+MOST_LIKE_RADIO = "ami-|dj-phonetic|librispeech|fleurs|-open/|cc-songs|lehrer|rap|hip|librosa"
+"""Fluent talk, real songs and rap. Most of these corpus files are heard a second time."""
 
 # Suffix, sample rate, subtype and range of libsndfile's compression level.
 LOSSLESS = ("flac", SAMPLE_RATE, "PCM_16", (0, 0))
@@ -35,7 +40,7 @@ MP3 = ("mp3", SAMPLE_RATE, "MPEG_LAYER_III", (0.6, 0.99))
 OPUS = ("opus", SAMPLE_RATE, "OPUS", (0.93, 0.99))
 GSM = ("wav", 8000, "GSM610", (0, 0))
 USUAL_CODECS = (VORBIS, VORBIS, MP3, LOSSLESS)
-HARSH_CODECS = (MP3, MP3, MP3, OPUS, GSM, GSM)
+HARSH_CODECS = (MP3, MP3, MP3, MP3, MP3, OPUS, GSM)
 
 
 class Sound(NamedTuple):
@@ -86,19 +91,19 @@ def random_tunes(cache: Path, rng: np.random.Generator) -> Iterator[Sound]:
 def made_singing(corpus: list[dict], rng: np.random.Generator) -> Iterator[Sound]:
     talk = [row for row in corpus if row["label"] == "speech" and float(row["end"]) > 6]
     for index in rng.integers(len(talk), size=MADE_SONGS):
-        voice = singing.analyse(read(talk[index]["file"], length_s=12))
-        singers = rng.choice([1, 1, 1, 1, 2, 3, 5])
+        voice = vocoder.analyse(read(talk[index]["file"], length_s=12))
+        singers = rng.choice([1, 1, 1, 1, 1, 1, 1, 1, 2, 4])
         group = talk[index]["group"]
-        yield Sound(singing.sung(voice, singers, 14, rng), "music", "made-singing", group)
-        if rng.random() < 0.3:
+        yield Sound(singing.sung(voice, singers, 12, rng), "music", "made-singing", group)
+        if rng.random() < 0.6:
             yield Sound(singing.respoken(voice, rng), "speech", "", group)
 
 
 def recoded(corpus: list[dict], rng: np.random.Generator) -> Iterator[Sound]:
     """Some of the corpus again, as a low bit rate or a mobile telephone leaves it."""
     for row in corpus:
-        if rng.random() < 0.25:
-            samples = read(row["file"], length_s=30)
+        if rng.random() < (0.9 if re.search(MOST_LIKE_RADIO, row["file"].as_posix()) else 0.1):
+            samples = read(row["file"], length_s=60)
             yield Sound(samples, row["label"], row["kind"], row["group"], HARSH_CODECS)
 
 
@@ -127,6 +132,11 @@ def save(sounds: Iterator[Sound], folder: Path, rng: np.random.Generator) -> Non
         csv.writer(table).writerows(rows)
 
 
+def is_wanted(row: dict) -> bool:
+    """Halting readers and spelled letters are near to singing, and rare on air: half will do."""
+    return row["source"] not in ("speechocean762", "an4") or zlib.crc32(row["group"].encode()) & 1
+
+
 def gather(corpus_table: Path, folder: Path) -> None:
     with open(corpus_table) as table:
         corpus = [r | {"file": corpus_table.parent / r["file"]} for r in csv.DictReader(table)]
@@ -143,7 +153,11 @@ def gather(corpus_table: Path, folder: Path) -> None:
             rng = np.random.default_rng([SEED, zlib.crc32(name.encode())])
             save(make(*arguments, rng), folder / name, rng)
     rows = "".join((folder / name / "rows.txt").read_text() for name in makers)
-    (folder / "gathered.csv").write_text("file,start,end,label,kind,group\n" + rows)
+    with open(folder / "gathered.csv", "w", newline="") as table:
+        writer = csv.DictWriter(table, COLUMNS, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(r | {"file": r["file"].resolve()} for r in corpus if is_wanted(r))
+        table.write(rows)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,8 @@ import numpy as np
 from debian import read
 
 from airsift.grid import SAMPLE_RATE
+from airsift.models.net_training.melodies import SCALES, melody, pitch_of
 
-SCALES = (
-    (0, 2, 4, 5, 7, 9, 11),
-    (0, 2, 4, 5, 7, 9, 11),
-    (0, 2, 3, 5, 7, 8, 10),
-    (0, 2, 3, 5, 7, 9, 10),
-    (0, 1, 4, 5, 7, 8, 10),
-)
 # General MIDI programs, from 0.
 _LEADS = (0, 0, 1, 4, 6, 9, 11, 12, 14, 15, 19, 21, 21, 22, 23, 24, 25, 26, 27, 40, 40, 41, 42, 46)
 _LEADS += (48, 52, 53, 56, 57, 59, 60, 64, 65, 66, 68, 70, 71, 72, 73, 74, 75, 78, 79, 104, 105)
@@ -28,17 +22,6 @@ _CHORDS = (0, 0, 0, 4, 16, 19, 20, 21, 24, 25, 25, 26, 27, 46, 48, 49, 52, 60, 6
 _BASSES = (32, 32, 33, 35, 42, 43, 58)
 _DRUM_CHANNEL = 9
 _TICKS_PER_S = 960  # 480 ticks a beat at MIDI's default tempo
-
-
-def pitch_of(degree: np.ndarray | int, scale: tuple[int, ...]) -> np.ndarray:
-    """Semitones above the key note."""
-    return np.take(scale, np.mod(degree, 7)) + 12 * np.floor_divide(degree, 7)
-
-
-def melody(notes: int, rng: np.random.Generator) -> np.ndarray:
-    """Scale degrees that move mostly by step and stay within about an octave."""
-    steps = rng.choice([-3, -2, -1, -1, -1, 0, 0, 1, 1, 1, 2, 3], notes)
-    return np.abs((np.cumsum(steps) + rng.integers(14)) % 14 - 7) - 2
 
 
 def random_tune(length_s: float, rng: np.random.Generator) -> mido.MidiFile:

@@ -61,9 +61,9 @@ _FLOOR = np.float32(1e-5)
 
 SUREST = 4.0
 """No tick counts for more than these log-odds, so a moment cannot outvote its neighbours."""
-SWITCH_COST = 14.0
+SWITCH_COST = 6.0
 """Of a switch where the net gives a change even odds."""
-CHANGE_WEIGHT = 3.0
+CHANGE_WEIGHT = 9.0
 CHEAPEST_SWITCH = 4.0
 
 

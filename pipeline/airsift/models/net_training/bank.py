@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import oaconvolve, resample_poly
+from scipy.signal import resample_poly
 
 from airsift.features.frames import LONG_HOP, Floats, frames_of
 from airsift.grid import LONG_FRAMES_PER_S, SAMPLE_RATE
@@ -29,12 +29,12 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "speech": Kind(Label.SPEECH, 20, 1.17, 1.0),
+    "speech": Kind(Label.SPEECH, 26, 1.17, 1.4),
     "both": Kind(Label.BOTH, 6, 1.12, 0.5),
-    "song": Kind(Label.MUSIC, 14, 1.25, 1.2),
+    "song": Kind(Label.MUSIC, 16, 1.3, 1.2),
     "instrumental": Kind(Label.MUSIC, 20, 1.3, 1.8),
-    "a-cappella": Kind(Label.MUSIC, 4, 1.35, 1.8),
-    "made-singing": Kind(Label.MUSIC, 6, 1.12, 1.8),
+    "a-cappella": Kind(Label.MUSIC, 4, 1.4, 1.4),
+    "made-singing": Kind(Label.MUSIC, 8, 1.12, 1.4),
     "noise": Kind(Label.NOISE, 4, 1.4, 1.2),
     "crowd": Kind(Label.NOISE, 0.3, 1.3, 1.8),
 }
@@ -90,7 +90,7 @@ def kind_of(label: Label, hint: str | None) -> str:
 def variant_counts(seconds: Mapping[str, float], *, most: int) -> dict[str, float]:
     """How many variants a clip of each kind gets on average, given the seconds of each kind.
 
-    Under one, that is a random sample, which bounds the bank's memory at about 3.5 GB.
+    Under one, that is a random sample, which bounds the bank's memory at about 4 GB.
     """
     return {
         kind: min(KINDS[kind].hours * 3600 / total, most, MOST_VARIANTS)
@@ -139,13 +139,13 @@ def _with_pauses(samples: Floats, rng: Generator) -> Floats:
         return samples
     ticks = samples[: len(samples) // 1600 * 1600].reshape(-1, 1600)
     power = ticks.var(axis=1)
-    quietest = ticks[power.argmin()] * np.hanning(1600).astype(np.float32) / 25
     stretch = int(rng.uniform(1.5, 5) * LONG_FRAMES_PER_S / FRAMES_PER_TICK)
     parts, done = [], 0
     for start in range(5, len(ticks) - 5, stretch):
         at = start + int(power[start : start + stretch // 2].argmin())
         if power[at] < power.mean() / 30:
-            noise = rng.standard_normal(int(rng.uniform(0.2, 0.9) * SAMPLE_RATE), np.float32)
-            parts += [ticks[done:at].ravel(), oaconvolve(noise, quietest, "same")]
+            pause = int(rng.uniform(0.2, 0.9) * SAMPLE_RATE)
+            nearby = ticks[max(at - 20, 0) : at + 20].ravel()
+            parts += [ticks[done:at].ravel(), sounds.background_of(nearby, pause, rng)]
             done = at
     return np.concatenate([*parts, ticks[done:].ravel()])

@@ -1,6 +1,6 @@
-"""What a studio and a transmitter do to sound, done to (frames, bands) mel power, where it is cheap.
+"""What a studio and a transmitter do to sound, done to (frames, bands) mel power: it is cheap.
 
-Functions change their first argument in place, and return it.
+Most functions change their first argument in place, and return it.
 """
 
 from functools import cache
@@ -53,6 +53,15 @@ def _beating() -> Floats:
     one, other = np.random.default_rng(0).standard_normal((2, 120 * SAMPLE_RATE), np.float32)
     first, second, both = (frames_of(noise).mel for noise in (one, other, one + other))
     return np.clip((both - first - second) / np.sqrt(first * second), -1.99, 1.99)
+
+
+def drawled(mel: Floats, rng: Generator) -> Floats:
+    """A new array with a vowel or two held, as in the "er" of unscripted talk."""
+    repeats, power = np.ones(len(mel), int), loudness(mel)
+    for start in rng.integers(len(mel), size=1 + len(mel) // 200):
+        vowel = start + int(power[start : start + 20].argmax())
+        repeats[max(vowel - 1, 0) : vowel + 3] = rng.integers(3, 7)
+    return np.repeat(mel, repeats, axis=0)[: len(mel)]
 
 
 def equalised(mel: Floats, spread_db: float, rng: Generator) -> Floats:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, max_pool1d
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from airsift.errors import UsageError
 from airsift.models.net import net_input
 from airsift.models.net_training.bank import Bank
 from airsift.models.net_training.network import Network
@@ -22,7 +24,6 @@ BATCH_TICKS = 2400
 SCENE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 20)
 """Short scenes teach the net to work on short clips."""
 SMOOTHING = 0.005
-CHANGE_LOSS_WEIGHT = 1.0
 REPORT_EVERY = 500
 
 Loss = Callable[[Network, Studio], Tensor]
@@ -41,8 +42,7 @@ def batch(studio: Studio) -> tuple[Tensor, Tensor]:
 
 def scene_loss(network: Network, studio: Studio) -> Tensor:
     inputs, targets = batch(studio)
-    weights = torch.tensor([1, 1, CHANGE_LOSS_WEIGHT, CHANGE_LOSS_WEIGHT])
-    return binary_cross_entropy_with_logits(network(inputs), targets, weights) * 4
+    return binary_cross_entropy_with_logits(network(inputs), targets) * 4
 
 
 def from_scratch(network: Network) -> list[torch.optim.Optimizer]:
@@ -65,7 +65,7 @@ def fit(
     loss_of: Loss = scene_loss,
     checkpoint: Path | None = None,
 ) -> Network:
-    """The running average of the weights over the last twentieth or so of the steps."""
+    """The running average of the weights over about the last thirtieth of the steps."""
     average = AveragedModel(
         network, multi_avg_fn=get_ema_multi_avg_fn(max(1 - 30 / steps, 0)), use_buffers=True
     )
@@ -73,9 +73,10 @@ def fit(
         torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step / steps))
         for optimiser in optimisers
     ]
-    stateful = [network, average, *optimisers, *schedules]
+    stateful: list[Any] = [network, average, *optimisers, *schedules]
+    run = [steps, seed, {kind: sum(map(len, shelf.mels)) for kind, shelf in bank.items()}]
     if checkpoint and checkpoint.exists():
-        for part, state in zip(stateful, torch.load(checkpoint, weights_only=True), strict=True):
+        for part, state in zip(stateful, _saved_states(checkpoint, run), strict=True):
             part.load_state_dict(state)
     fast_bf16 = torch.cpu._is_avx512_bf16_supported()
     losses, began = [], time.monotonic()
@@ -96,10 +97,23 @@ def fit(
             log.info("Step %d of %d: loss %.3f, %.0f min left", step, steps, recent, left_min)
             if checkpoint:
                 unfinished = checkpoint.with_name(f"{checkpoint.name}.part")
-                torch.save([part.state_dict() for part in stateful], unfinished)
+                torch.save((run, [part.state_dict() for part in stateful]), unfinished)
                 unfinished.replace(checkpoint)
     assert isinstance(average.module, Network)
     return average.module
+
+
+def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
+    try:
+        saved_run, states = torch.load(checkpoint, weights_only=True)
+    except Exception:  # torch names no narrower one for a file of another sort
+        raise UsageError(f"{checkpoint}: not a checkpoint. Name another file.") from None
+    if saved_run != run:
+        raise UsageError(
+            f"{checkpoint}: left by a run with other annotations, --steps or --seed. "
+            "Delete it, or name another file."
+        )
+    return states
 
 
 def _rate(progress: float) -> float:

@@ -1,5 +1,7 @@
 """The weightless ONNX graph of `LAYERS`. After changing them, run this module to rewrite it."""
 
+from typing import Any
+
 from onnx import NodeProto, TensorProto, helper
 
 from airsift.features.frames import MEL_BANDS
@@ -9,9 +11,9 @@ from airsift.models.net import GRAPH_FILE, LAYERS, WEIGHT_SHAPES
 def graph_bytes() -> bytes:
     nodes: list[NodeProto] = []
 
-    def apply(operator: str, *inputs: str, **attributes: tuple[int, ...]) -> str:
+    def apply(operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"{operator}{len(nodes)}"
-        nodes.append(helper.make_node(operator, inputs, [output], None, None, None, **attributes))
+        nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
     signal = "input"

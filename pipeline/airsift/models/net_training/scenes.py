@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from airsift.features.frames import Floats
+from airsift.grid import LONG_FRAMES_PER_S
 from airsift.labels import Label
 from airsift.models.net import FRAMES_PER_TICK
 from airsift.models.net_training import effects
@@ -22,13 +23,13 @@ from airsift.models.net_training.effects import levelled, mixed, power_of
 Choice = TypeVar("Choice")
 Labels = NDArray[np.int8]
 
-LABEL_SHARES = {Label.SPEECH: 32, Label.MUSIC: 34, Label.BOTH: 25, Label.NOISE: 9}
-MUSIC_SHARES = {"instrumental": 34, "song": 36, "a-cappella": 9, "made-singing": 21}
+LABEL_SHARES = {Label.SPEECH: 31, Label.MUSIC: 38, Label.BOTH: 23, Label.NOISE: 8}
+MUSIC_SHARES = {"instrumental": 28, "song": 38, "a-cappella": 8, "made-singing": 26}
 BED_SHARES = {"instrumental": 88, "song": 12}
 NOISE_SHARES = {"noise": 38, "static": 12, "hum": 10, "tone": 13, "applause": 14, "crowd": 5}
 BACKGROUND_SHARES = {"static": 50, "noise": 28, "hum": 12, "applause": 3, "crowd": 4, "tone": 2}
-BED_DB = (-25, 0)
-"""Of music under speech, relative to the speech."""
+BED_DB = (-29, -14, 2)
+"""The least, likeliest and greatest level of music under speech, relative to the speech."""
 SHORTEST_ACT = 14
 """In ticks. Any shorter gap in speech is a pause, and belongs to it."""
 
@@ -51,6 +52,9 @@ class Studio:
             effects.compressed(mel, self.rng)
         if self._chance(0.22):
             effects.band_limited(mel, self.rng)
+        if self._chance(0.3):  # the front end mirrors a recording's end up to a whole second
+            mirrored = self.rng.integers(1, min(LONG_FRAMES_PER_S, len(mel) // 2))
+            mel[-mirrored:] = mel[-2 * mirrored : -mirrored][::-1]
         return mel, np.concatenate([labels for _, labels in takes])
 
     def _take(self, ticks: int) -> tuple[Floats, Labels]:
@@ -76,7 +80,7 @@ class Studio:
             return (uniform_filter1d(steps, fade_frames) ** 2).astype(np.float32)[:, None]
 
         talk, music, bed = acts & Label.SPEECH > 0, acts & Label.MUSIC > 0, acts == Label.BOTH
-        bed_db = rng.uniform(*BED_DB) if bed.any() else 0
+        bed_db = rng.triangular(*BED_DB) if bed.any() else 0
         layers = []
         if talk.any():
             layers.append(self._talk(ticks) * fader(talk * 1.0, 3))
@@ -84,12 +88,12 @@ class Studio:
             alone = power_of(rng.choice([bed_db, rng.uniform(bed_db, 3), rng.uniform(-4, 3)]))
             powers = np.where(bed, power_of(bed_db), alone) * music
             source = self._bed(ticks) if bed.any() else self._music(ticks)
-            layers.append(source * fader(powers, rng.integers(1, 25)))
+            layers.append(source * fader(powers, int(rng.integers(1, 25))))
         if not acts.all() and (not layers or self._chance(0.6)):
             layers.append(self._noise(NOISE_SHARES, ticks) * fader((acts == 0) * 1.0, 8))
-        for likelihood, loudest_db in ((0.6 if talk.any() else 0.45, -8), (0.25, -18)):
+        for likelihood, loudest_db in ((0.6, -8 if music.any() else -3), (0.25, -18)):
             if self._chance(likelihood):
-                level_db = min(rng.uniform(-42, loudest_db), bed_db - 8)
+                level_db = min(rng.uniform(-42, loudest_db), bed_db - 8 * bed.any())
                 layers.append(self._noise(BACKGROUND_SHARES, ticks) * power_of(level_db))
         for layer in layers[1:]:
             mixed(layers[0], layer, rng)
@@ -97,9 +101,14 @@ class Studio:
 
     def _talk(self, ticks: int) -> Floats:
         mel = self._source("speech", ticks, tempo=(0.88, 1.4))
-        if self._chance(0.06):  # someone else talks too
-            other = self._source("speech", ticks) * power_of(self.rng.uniform(-20, -2))
+        if self._chance(0.3):
+            mel = effects.drawled(mel, self.rng)
+        for _ in range(self._pick({0: 89, 1: 7, 3: 4})):  # others talk too
+            other = self._source("speech", ticks) * power_of(self.rng.uniform(-22, -3))
             mixed(mel, other, self.rng)
+        return self._on_microphone(mel)
+
+    def _on_microphone(self, mel: Floats) -> Floats:
         if self._chance(0.3):
             levelled(effects.compressed(mel, self.rng))
         if self._chance(0.08):  # a caller
@@ -110,8 +119,9 @@ class Studio:
         kind = self._pick_kind(MUSIC_SHARES)
         if kind in BED_SHARES:
             return self._source(kind, ticks)
-        mel = self._source(kind, ticks, tempo=(0.75, 1.5))
-        if "instrumental" in self.bank and self._chance(0.45):
+        tempo = (0.85, 1.7) if kind == "a-cappella" else (0.8, 1.15)
+        mel = self._on_microphone(self._source(kind, ticks, tempo))
+        if "instrumental" in self.bank and self._chance(0.33):
             band = self._source("instrumental", ticks) * power_of(self.rng.uniform(-16, 3))
             levelled(mixed(mel, band, self.rng))
         return mel
@@ -124,7 +134,7 @@ class Studio:
         return levelled(mel)
 
     def _noise(self, shares: Mapping[str, int], ticks: int) -> Floats:
-        if "speech" not in self.bank or not self._chance(0.06):
+        if "speech" not in self.bank or not self._chance(0.07):
             return self._source(self._pick_kind(shares), ticks)
         babble = self._source("speech", ticks)
         for _ in range(self.rng.integers(7, 12)):

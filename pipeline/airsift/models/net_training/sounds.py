@@ -17,7 +17,7 @@ def static(length: int, rng: Generator) -> Floats:
         noise[clicks] += rng.laplace(0, 10 ** rng.uniform(0.5, 1.8), len(clicks))
     if rng.random() < 0.25:
         noise *= _wander(length, rng.uniform(0.3, 4), rng.uniform(1, 5), rng)
-    return _coloured(noise, rng.uniform(-1, 0.1), rng.uniform(0, 6), rng)
+    return _coloured(noise, rng.uniform(-1, 0.1), rng.uniform(0, 6), rng, rng.choice([0, 6]))
 
 
 def hum(length: int, rng: Generator) -> Floats:
@@ -29,7 +29,8 @@ def hum(length: int, rng: Generator) -> Floats:
     cycle = np.zeros(2049, complex)
     cycle[1 : len(levels) + 1] = levels * np.exp(2j * np.pi * rng.random(len(levels)))
     phase = np.arange(length) * hz * rng.normal(1, 0.001) / SAMPLE_RATE % 1
-    return np.interp(phase, np.arange(4096) / 4096, scipy.fft.irfft(cycle)).astype(np.float32)
+    signal = np.interp(phase, np.arange(4096) / 4096, scipy.fft.irfft(cycle)).astype(np.float32)
+    return signal * _wander(length, rng.uniform(1, 8), rng.choice([0, 0, 1, 2]), rng)
 
 
 def tone(length: int, rng: Generator) -> Floats:
@@ -67,6 +68,13 @@ def applause(length: int, rng: Generator) -> Floats:
     return _coloured(signal, rng.uniform(-0.4, 0.1), 3, rng)
 
 
+def background_of(samples: Floats, length: int, rng: Generator) -> Floats:
+    """Noise with the level and colour of the quietest 50 ms of `samples`."""
+    windows = samples[: len(samples) // 800 * 800].reshape(-1, 800)
+    quietest = windows[windows.var(axis=1).argmin()] * np.hanning(800).astype(np.float32)
+    return oaconvolve(rng.standard_normal(length, np.float32), quietest / 300**0.5, "same")
+
+
 def in_room(samples: Floats, reverberation_s: float, rng: Generator) -> Floats:
     """With early reflections, and a tail whose treble dies first."""
     time = np.arange(int(reverberation_s * SAMPLE_RATE), dtype=np.float32) / SAMPLE_RATE
@@ -81,12 +89,17 @@ def in_room(samples: Floats, reverberation_s: float, rng: Generator) -> Floats:
     return oaconvolve(samples, response.astype(np.float32))[: len(samples)]
 
 
-def _coloured(samples: Floats, slope: float, ripple_db: float, rng: Generator) -> Floats:
-    """`slope` is the exponent of amplitude against frequency."""
+def _coloured(
+    samples: Floats, slope: float, ripple_db: float, rng: Generator, resonances: int = 0
+) -> Floats:
+    """`slope` is the exponent of amplitude against frequency. Resonances ring like ducts."""
     log_hz = np.log(np.maximum(scipy.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE), 30))
     knots = np.linspace(log_hz[0], log_hz[-1], rng.integers(4, 30))
     ripple = np.interp(log_hz, knots, rng.normal(0, ripple_db / 8.7, len(knots)))
     gain = np.exp(slope * log_hz + ripple).astype(np.float32)
+    for _ in range(rng.integers(resonances + 1)):
+        away = (log_hz - rng.uniform(4, 8.5)) / 10 ** rng.uniform(-2.7, -1.2)
+        gain *= 1 + rng.uniform(1, 10) / (1 + away**2)
     return scipy.fft.irfft(scipy.fft.rfft(samples) * gain, len(samples))
 
 

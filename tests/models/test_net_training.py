@@ -1,0 +1,129 @@
+import logging
+
+import numpy as np
+import pytest
+
+from airsift.errors import UsageError
+from airsift.features.frames import frames_of
+from airsift.labels import Label
+from airsift.models.net import GRAPH_FILE, Net, net_input
+from airsift.models.net_training import effects
+from airsift.models.net_training.bank import Clip, Shelf, build_bank, variant_counts
+from airsift.models.net_training.scenes import Studio
+from tests.support.media import RATE, demo
+from tests.support.needs import missing
+
+try:
+    import torch
+
+    from airsift.models.net_training import fit
+    from airsift.models.net_training.graph import graph_bytes
+    from airsift.models.net_training.network import Network
+except ImportError:
+    torch = None
+
+
+@pytest.fixture
+def train_extra():
+    if torch is None:
+        missing("the train extra")
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module")
+def bank():
+    clips = [Clip(demo(0, 13), "speech", "a"), Clip(demo(13, 27), "instrumental", "b")]
+    return build_bank(clips, {"speech": 4, "instrumental": 4}, 3, np.random.default_rng(0))
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_the_packaged_graph_is_that_of_the_layers():
+    assert GRAPH_FILE.read_bytes() == graph_bytes()
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
+    torch.manual_seed(0)
+    mel = frames_of(demo(10, 16)).mel
+    inputs = torch.from_numpy(net_input(mel[None]))
+    network = Network()
+    for _ in range(20):
+        network(inputs)  # moves batch normalisation off the identity
+    expected = network.eval()(inputs)[0].detach().numpy()
+    weights = network.to_weights()
+    assert expected.std(axis=0).min() > 0.02
+    assert Net(weights).score_mel(mel) == pytest.approx(expected, abs=0.005)
+    again = Network.from_weights(weights).to_weights()
+    assert all(np.array_equal(again[name], weights[name]) for name in weights)
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_a_resumed_run_ends_where_an_unbroken_one_does(bank, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(fit, "REPORT_EVERY", 2)
+    monkeypatch.setattr(fit, "BATCH_TICKS", 240)
+    checkpoint = tmp_path / "run.pt"
+
+    def run(seed=0, **options):
+        torch.manual_seed(0)
+        network = Network()
+        optimisers = fit.from_scratch(network)
+        return fit.fit(network, optimisers, bank, steps=4, seed=seed, **options).to_weights()
+
+    def loss_until_saved(network, studio):
+        if checkpoint.exists():
+            raise KeyboardInterrupt
+        return fit.scene_loss(network, studio)
+
+    unbroken = run()
+    with pytest.raises(KeyboardInterrupt):
+        run(checkpoint=checkpoint, loss_of=loss_until_saved)
+    with caplog.at_level(logging.INFO, "airsift"):
+        caplog.clear()
+        resumed = run(checkpoint=checkpoint)
+    assert [message[:6] for message in caplog.messages] == ["Step 4"]
+    assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
+
+    with pytest.raises(UsageError, match="left by a run with other"):
+        run(seed=1, checkpoint=checkpoint)
+    checkpoint.write_text("my notes")
+    with pytest.raises(UsageError, match="not a checkpoint"):
+        run(checkpoint=checkpoint)
+    assert checkpoint.read_text() == "my notes"
+
+
+def test_a_mix_of_powers_fluctuates_as_a_mix_of_samples_does():
+    rng = np.random.default_rng(1)
+    one, other = rng.normal(size=(2, 20 * RATE))
+    true = np.log(frames_of(one + other).mel)
+    first, second = frames_of(one).mel, frames_of(other).mel
+    summed, mixed = np.log(first + second), np.log(effects.mixed(first, second, rng))
+    assert mixed.std(axis=0).mean() == pytest.approx(true.std(axis=0).mean(), rel=0.05)
+    assert summed.std(axis=0).mean() < 0.8 * true.std(axis=0).mean()
+
+
+def test_a_scene_holds_what_its_labels_say():
+    def shelf(band):
+        mel = np.full((400, 80), 1e-14, np.float32)
+        mel[:, band] = 1
+        return Shelf([(mel, "group")])
+
+    bank = {"speech": shelf(20), "instrumental": shelf(30), "static": shelf(40)}
+    studio, seen, agreed = Studio(bank, np.random.default_rng(0)), set(), []
+    for _ in range(60):
+        mel, labels = studio.scene(120)
+        assert mel.shape == (480, 80)
+        assert np.isfinite(mel).all()
+        assert mel.min() >= 0
+        share = mel[2::4] / (mel[2::4].max(axis=1, keepdims=True) + 1e-30)
+        music = labels & Label.MUSIC > 0
+        assert (share[labels & Label.SPEECH > 0, 20] > 1e-4).all()
+        assert (share[music, 30] > 1e-6).all()
+        agreed.extend(share[~music, 30] < 1e-6)  # but for the tails of fades
+        seen.update(labels.tolist())
+    assert np.mean(agreed) > 0.95
+    assert seen == {0, 1, 2, 3}
+
+
+def test_scarce_kinds_are_multiplied_and_huge_ones_sampled():
+    counts = variant_counts({"speech": 2600 * 3600, "a-cappella": 3600, "crowd": 1}, most=8)
+    assert counts == pytest.approx({"speech": 0.01, "a-cappella": 4, "crowd": 8})
