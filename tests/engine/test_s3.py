@@ -91,8 +91,9 @@ def test_wrong_places_and_keys_are_named(archive, tmp_path, monkeypatch):
         airsift.label(archive, tmp_path)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setattr("airsift.tables.listing.QUICK_PATIENCE_S", 0)
-    with pytest.raises(airsift.UsageError, match="Could not connect"):
+    with pytest.raises(airsift.AirsiftError, match="Could not connect") as away:
         airsift.label(archive, tmp_path)
+    assert not isinstance(away.value, airsift.UsageError), "status 2 would never be retried"
 
 
 def test_odd_keys_are_read_as_named(bucket):

@@ -29,13 +29,14 @@ class Decoder:
         self._is_capture = track.facts.container == "mpegts"
         self._name = _DECODER_OF_CODEC.get(track.facts.codec, self._stated.name)
         self._chunk: int | None = None
+        self._fifo = av.AudioFifo()  # kept, since a new one grows by copying
         self._recent: Sequence[av.Packet] = ()
         self._open(renew=self._name in ("mp3float", *_NOISE_MAKERS))
 
     def frames(self, run: PlacedRun) -> Iterator[tuple[float, av.AudioFrame]]:
         """The run's audio as few long frames: a Python call per short frame is what costs time."""
         self._prepare(run)
-        fifo, start_s = av.AudioFifo(), run.start_s
+        fifo, start_s = self._fifo, run.start_s
         decode = self._context.decode
         packets: list[av.Packet | None] = [*run.packets, None] if run.is_last else [*run.packets]
         for packet in packets:
@@ -51,7 +52,7 @@ class Decoder:
                     fifo.write(frame)
                 except ValueError:  # the rate or the channels have changed
                     start_s = yield from _drain(fifo, start_s)
-                    fifo = av.AudioFifo()
+                    fifo = self._fifo = av.AudioFifo()
                     fifo.write(frame)
         yield from _drain(fifo, start_s)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from airsift.audio.shards import Shard, ShardReader
-from airsift.engine.segment import _open
+from airsift.engine.in_process import open_source
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
 from airsift.grid import SAMPLE_RATE
@@ -39,7 +39,7 @@ class ClipReader:
 
     def clips(self, annotated: Sequence[Annotated]) -> Iterator[Clip]:
         for one in annotated:
-            with self._skipping_on_failure(one), _open(one.source) as media:  # noqa: SIM117
+            with self._skipping_on_failure(one), open_source(one.source) as media:  # noqa: SIM117
                 with media.open(None) as track:
                     for samples, label in cut(ShardReader(track, Shard()).samples(), one.spans):
                         yield Clip(samples, kind_of(label, one.kind), one.group)
@@ -57,7 +57,7 @@ class ClipReader:
 def _with_known_end(one: Annotated) -> Spans:
     if np.isfinite(one.spans.ends).all():
         return one.spans
-    with _open(one.source) as media, media.open(None) as track:
+    with open_source(one.source) as media, media.open(None) as track:
         return one.spans.until(track.length.expected_s or one.spans.starts[-1] + LONGEST_CLIP_S)
 
 

@@ -1,11 +1,7 @@
 """`airsift.segment`."""
 
-import contextlib
 import functools
-import io
 import os
-import posixpath
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +10,12 @@ from numpy.typing import ArrayLike
 from airsift.analysis.evidence import Evidence, measure
 from airsift.analysis.reduce import reduce_recording, scorer_of
 from airsift.analysis.settings import Settings
-from airsift.analysis.steps import Media, read_shard
+from airsift.analysis.steps import read_shard
 from airsift.audio.arrays import array_stretches
 from airsift.audio.shards import Shard
 from airsift.audio.tape import Tape
-from airsift.engine.decoder_process import RandomAccess, Watched
-from airsift.engine.remote_file import RemoteFile
-from airsift.errors import PassingError, RecordingError
+from airsift.engine.in_process import open_source
+from airsift.errors import RecordingError
 from airsift.grid import SAMPLE_RATE
 from airsift.models.base import Model
 from airsift.models.file import model_from_bytes
@@ -28,7 +23,7 @@ from airsift.tables.listing import look_up
 from airsift.tables.model_store import read_model_bytes
 from airsift.tables.rows import rows_of
 from airsift.tables.sources import Source
-from airsift.tables.storage import Location, cause_of, is_url, without_secrets
+from airsift.tables.storage import Location, without_secrets
 
 
 def segment(
@@ -53,7 +48,7 @@ def segment(
     try:
         if isinstance(recording, str | os.PathLike):
             source = look_up(os.fspath(recording))[1]
-            with _open(source) as media:
+            with open_source(source) as media:
                 evidence = read_shard(media, fitted, track, Shard())
         else:
             tape = Tape()
@@ -70,20 +65,3 @@ def segment(
 @functools.lru_cache(4)
 def _model(data: bytes, name: str) -> Model:
     return model_from_bytes(data, name=name).model
-
-
-@contextlib.contextmanager
-def _open(source: Source) -> Iterator[Media]:
-    if source.size is None:
-        raise PassingError(f"it cannot be read: {source.version}")
-    with contextlib.ExitStack() as stack:
-        try:
-            if is_url(source.location):
-                remote = stack.enter_context(contextlib.closing(RemoteFile(source)))
-                raw: io.RawIOBase = RandomAccess(remote.read, source.size)
-            else:
-                raw = io.FileIO(source.location)
-            with Watched(io.BufferedReader(raw)) as file:
-                yield Media(file, posixpath.splitext(source.name)[1])
-        except OSError as error:
-            raise PassingError(f"it cannot be read: {cause_of(error)}") from None

@@ -103,7 +103,7 @@ def frame_blocks(samples: Iterable[Floats]) -> Iterator[Frames]:
 def _block_frames(samples: Floats) -> Frames:
     """`samples` is whole seconds and the lookahead."""
     hops = (len(samples) - _LOOKAHEAD) // SHORT_HOP
-    samples = samples - samples.mean()
+    samples = samples - _row_means(samples.reshape(-1, SHORT_HOP)).mean()
     by_hop = samples.reshape(-1, SHORT_HOP)
     power_10ms = np.vecdot(by_hop, by_hop) / SHORT_HOP
     power_20ms = (power_10ms[:-1] + power_10ms[1:]) / 2
@@ -141,9 +141,14 @@ def _magnitudes(samples: Floats, hop: int, count: int) -> Floats:
     return np.abs(scipy.fft.rfft(windows * _HANN[hop]))
 
 
+def _row_means(rows: Floats) -> Floats:
+    """A matrix product is several times faster than `mean`."""
+    return rows @ np.ones(rows.shape[1], np.float32) / rows.shape[1]
+
+
 def _tick_power(samples: Floats) -> Floats:
     by_tick = samples.reshape(-1, SAMPLE_RATE // TICKS_PER_S)
-    centred = by_tick - by_tick.mean(axis=1, keepdims=True)
+    centred = by_tick - _row_means(by_tick)[:, None]
     return np.vecdot(centred, centred) / by_tick.shape[1]
 
 

@@ -12,11 +12,10 @@ from airsift.errors import UsageError
 from airsift.tables.schemas import FORMAT_VERSION, VERSION_KEY
 from airsift.tables.storage import (
     Location,
-    cause_of,
-    is_store_error,
     list_files,
     locate,
     patiently,
+    reported,
     without_secrets,
 )
 
@@ -66,7 +65,7 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
     """The files of a table, right even where a job died inside a commit. There may be none."""
     fs, root = locate(out)
     name = without_secrets(os.fspath(out))
-    try:
+    with reported(out, "cannot be read"):
         marks = (f"{root}/{SETTINGS}", f"{root}/recordings", f"{root}/{table}")
         patiently(lambda: fs.ls(root), patience_s=QUICK_PATIENCE_S)
         if not patiently(lambda: any(map(fs.exists, marks))):
@@ -77,10 +76,6 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
         files += [part_path(root, table, p, staged=True) for p in commit.add if p not in parts]
         if files:
             _check_version(fs, files[-1], name)
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
     return locate(out, retrying=True)[0], files
 
 

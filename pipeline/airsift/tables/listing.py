@@ -1,5 +1,6 @@
 """INPUT arguments (files, folders, globs, manifests) to a stream of recordings."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -19,6 +20,7 @@ from airsift.tables.storage import (
     is_url,
     locate,
     patiently,
+    reported,
     without_secrets,
 )
 from airsift.tables.walk import Found, Walker, local_source
@@ -134,13 +136,6 @@ def _kind(location: str) -> str | None:
     fs, path = locate(location)
     if not is_url(location):
         return "directory" if os.path.isdir(path) else "file" if os.path.lexists(path) else None
-    try:
+    with reported(location, "cannot be read"), contextlib.suppress(FileNotFoundError):
         return patiently(lambda: fs.info(path), patience_s=QUICK_PATIENCE_S)["type"]
-    except FileNotFoundError:
-        return None
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        raise UsageError(
-            f"{without_secrets(location)}: cannot be read: {cause_of(error)}."
-        ) from None
+    return None

@@ -23,6 +23,7 @@ from airsift.tables.storage import (
     locate,
     patiently,
     remove_file,
+    reported,
     without_secrets,
     write_bytes,
 )
@@ -145,13 +146,12 @@ def open_output(out: Location, *, settings: Mapping[str, Any], model: bytes) -> 
     """Takes OUT over, and finishes or removes what an earlier job left half done."""
     output = Output(out)
     settings = {"format_version": FORMAT_VERSION, **settings}
-    with _store_errors_as(UsageError, f"{output.name}: cannot be written: {{}}."):
+    with reported(out, "cannot be written"):
         output._check_settings(settings)
         output.lease.acquire()
     state = "stopped"
     try:
-        advice = "What was committed is kept. Mend the cause and run the same command again."
-        with _store_errors_as(AirsiftError, f"{output.name}: the job had to stop: {{}}. {advice}"):
+        with _ending_the_job(output.name):
             output._check_settings(settings)  # the last holder may have changed them since
             write_bytes(output.fs, f"{output.root}/{layout.MODEL}", model)
             document = json.dumps(settings, indent=1).encode()
@@ -166,10 +166,14 @@ def open_output(out: Location, *, settings: Mapping[str, Any], model: bytes) -> 
 
 
 @contextlib.contextmanager
-def _store_errors_as(kind: type[AirsiftError], message: str) -> Iterator[None]:
+def _ending_the_job(name: str) -> Iterator[None]:
+    """Once under way, no store error makes the call a wrong one."""
     try:
         yield
     except Exception as error:
         if not is_store_error(error):
             raise
-        raise kind(cause_of(error).join(message.rsplit("{}", 1))) from None
+        raise AirsiftError(
+            f"{name}: the job had to stop: {cause_of(error)}. What was committed is kept. "
+            "Mend the cause and run the same command again."
+        ) from None

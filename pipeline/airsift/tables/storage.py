@@ -7,7 +7,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ import fsspec
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from airsift.errors import UsageError
+from airsift.errors import AirsiftError, UsageError
 from airsift.tables.s3 import S3_SCHEMES, s3_file_system
 
 Location = str | os.PathLike[str]
@@ -32,8 +32,9 @@ _SECRET_FIELD = re.compile(
     r"x-amz-|x-goog-|.*(sig|token|key|secret|pass|auth|cred|expires|policy)", re.I
 )
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
-_LASTING_CODES = {errno.EINVAL, errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG}
-_LASTING_CODES |= {errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
+_FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+_LASTING_CODES = {errno.EINVAL, errno.EROFS, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
+_LASTING_CODES |= _FULL_CODES
 _NETWORK_PACKAGES = {"aiobotocore", "aiohttp", "botocore", "urllib3"}
 _LASTING_NETWORK_ERRORS = {"NoCredentialsError", "PartialCredentialsError", "ParamValidationError"}
 
@@ -117,16 +118,24 @@ def _may_pass(error: Exception) -> bool:
     )
 
 
-def read_bytes(location: Location) -> bytes:
-    """A small file that the user named, whole."""
-    fs, path = locate(location)
+@contextlib.contextmanager
+def reported(location: Location, what: str) -> Iterator[None]:
+    """Names the place and the cause. A store that is away or full does not make the call wrong."""
     try:
-        return patiently(lambda: fs.cat_file(path), patience_s=5)
+        yield
     except Exception as error:
         if not is_store_error(error):
             raise
-        name = without_secrets(os.fspath(location))
-        raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
+        is_wrong = not _may_pass(error) and getattr(error, "errno", None) not in _FULL_CODES
+        message = f"{without_secrets(os.fspath(location))}: {what}: {cause_of(error)}."
+        raise (UsageError if is_wrong else AirsiftError)(message) from None
+
+
+def read_bytes(location: Location) -> bytes:
+    """A small file that the user named, whole."""
+    fs, path = locate(location)
+    with reported(location, "cannot be read"):
+        return patiently(lambda: fs.cat_file(path), patience_s=5)
 
 
 def write_bytes(

@@ -1,0 +1,30 @@
+"""Opening a recording in this very process, with no decoder process around it."""
+
+import contextlib
+import io
+import posixpath
+from collections.abc import Iterator
+
+from airsift.analysis.steps import Media
+from airsift.engine.media_files import RandomAccess, Watched
+from airsift.engine.remote_file import RemoteFile
+from airsift.errors import PassingError
+from airsift.tables.sources import Source
+from airsift.tables.storage import cause_of, is_url
+
+
+@contextlib.contextmanager
+def open_source(source: Source) -> Iterator[Media]:
+    if source.size is None:
+        raise PassingError(f"it cannot be read: {source.version}")
+    with contextlib.ExitStack() as stack:
+        try:
+            if is_url(source.location):
+                remote = stack.enter_context(contextlib.closing(RemoteFile(source)))
+                raw: io.RawIOBase = RandomAccess(remote.read, source.size)
+            else:
+                raw = io.FileIO(source.location)
+            with Watched(io.BufferedReader(raw)) as file:
+                yield Media(file, posixpath.splitext(source.name)[1])
+        except OSError as error:
+            raise PassingError(f"it cannot be read: {cause_of(error)}") from None
