@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_iris
 
-from airsift.engine.cluster import connect
+from airsift.engine.course import ROWS_IN_A_PARTITION
 from airsift.engine.partitions import DaskPartitions
-from airsift.engine.site import Site
+from airsift.engine.training_cluster import training_cluster
 from airsift.features.names import CASTAN_FEATURES
 from airsift.models.c45.criterion import Options
 from airsift.models.c45.fit import fit_c45
@@ -27,8 +27,6 @@ from jobs.papers.material import shared_material, stand_in_material
 from jobs.papers.second import LABELS
 from tests.benchmarks.measure import _peak_mib
 from tests.support.weka import run_j48
-
-PARTITION_ROWS = 1_000_000
 
 
 def against_j48(name, rows, training_rows):
@@ -58,23 +56,22 @@ def cell_rows(heard):
 def redrawn(frames, seed):
     """Real frames, each moved by a few percent, so that no two are alike."""
     rng = np.random.default_rng(seed)
-    rows = frames.take(rng.integers(len(frames), size=PARTITION_ROWS))
+    rows = frames.take(rng.integers(len(frames), size=ROWS_IN_A_PARTITION))
     factors = 1 + 0.03 * rng.standard_normal(rows.columns.shape, np.float32)
     return replace(rows, columns=rows.columns * factors)
 
 
 def at_scale(frames, millions):
     """As `train --workers 2` fits, at its default options."""
-    site = Site(2)
-    with connect(workers=2) as client:
+    with training_cluster(2, None, None, on_s3=False) as (client, site):
         pool = client.scatter(frames, hash=False)
-        parts = [client.submit(redrawn, pool, seed, pure=False) for seed in range(millions)]
+        seeds = range(millions * 1_000_000 // ROWS_IN_A_PARTITION)
+        parts = [client.submit(redrawn, pool, seed, pure=False) for seed in seeds]
         rows = DaskPartitions(parts, client, site)
         counts = class_counts(rows, len(LABELS))
         before_s, started = sum(os.times()[:4]), time.perf_counter()
         model = C45Recipe().fit(rows, LABELS, counts)
         peak_mib = _peak_mib(os.getpid())
-        site.stop()
     used_s, wall_s = sum(os.times()[:4]) - before_s, time.perf_counter() - started
     print(
         f"{millions} million frames: {used_s:.0f} CPU s ({used_s / millions:.1f} a million), "
@@ -102,7 +99,7 @@ def main():
     against_j48("frames", frames, min(300_000, len(frames) * 3 // 4))
     for millions in arguments.millions:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            fresh.submit(at_scale, frames, millions).result()
+            fresh.submit(at_scale, frames.take(np.arange(0, len(frames), 4)), millions).result()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from airsift.models.base import Model
 from airsift.models.examples import FOLDS, Examples
 from airsift.tables.annotations import Annotated, dominant_groups, folds_of_groups, held_out_groups
 
-ROWS_IN_A_PARTITION = 1_000_000
+ROWS_IN_A_PARTITION = 500_000
 
 
 def plan_lessons(annotated: Sequence[Annotated], held_out: float) -> list[Lesson]:

@@ -60,6 +60,8 @@ class Training:
                 f"Held-out error: {self.held_out_error_rate:.2%} of the annotated time in "
                 f"{self.trained_on['held_out_recordings']:,} recordings"
             )
+        if (before := self.trained_on.get("held_out_error_rate_before")) is not None:
+            lines.append(f"Before adapting: {before:.2%}")
         left_out = f", less {len(self.failed):,} that failed" if self.failed else ""
         recordings = self.trained_on["recordings"] + len(self.failed)
         return "\n".join([*lines, f"Wrote {self.out}, from {recordings:,} recordings{left_out}"])
@@ -104,7 +106,7 @@ def train(
             log.warning("A net trains on this machine alone: --workers and --scheduler do nothing.")
         start = load_model(options.pop("from_")).model if from_ is not None else None
         annotated = read_annotations(locations, label_map=label_map)
-        model, facts = train_net(annotated, start=start, **options)
+        model, facts = train_net(annotated, start=start, failed=failed, **options)
         facts |= {"from": _base_name(from_)} if from_ else {}
     else:
         from airsift.engine.train_papers import train_papers

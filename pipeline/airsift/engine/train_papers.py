@@ -1,22 +1,18 @@
 """`airsift train --kind knn-bn` and `--kind c45`: fit, test on held-out groups, fit on all."""
 
-import contextlib
 import logging
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed import Client
 
 from airsift.analysis.lessons import frames_by_tick
-from airsift.engine.cluster import DaskRunner, connect, local_workers
 from airsift.engine.course import Course, plan_lessons
 from airsift.engine.hearing import hear_audio, hear_stored
 from airsift.engine.progress import ProgressView
-from airsift.engine.site import Site
+from airsift.engine.training_cluster import training_cluster
 from airsift.errors import AirsiftError, UsageError
 from airsift.labels import Label
 from airsift.models.base import Model
@@ -25,7 +21,7 @@ from airsift.models.recipes import Recipe
 from airsift.spans import error_rate
 from airsift.tables.annotations import Annotated
 from airsift.tables.annotations.matching import match_recordings
-from airsift.tables.s3 import S3_SCHEMES, AwsSettings, KeysNeededError, s3_file_system
+from airsift.tables.s3 import S3_SCHEMES
 from airsift.tables.storage import Location
 
 log = logging.getLogger("airsift")
@@ -54,7 +50,7 @@ def train_papers(
     labels, lessons = _labels_in(annotated), plan_lessons(annotated, held_out)
     on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
 
-    with _cluster(workers, scheduler, client, on_s3=on_s3) as (client, site):
+    with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, site):
         course = Course(client, site, labels, recipe.features)
         if stored:
             batches = hear_stored(client, site, stored, dict(zip(names, lessons, strict=True)))
@@ -79,37 +75,6 @@ def train_papers(
             )
         model, facts = _fit(course, recipe, labels)
     return model, facts, failed
-
-
-@contextlib.contextmanager
-def _cluster(
-    workers: int | None, scheduler: str | None, client: Client | None, *, on_s3: bool
-) -> Iterator[tuple[Client, Site]]:
-    aws = AwsSettings.of_this_process(withhold_keys=True)
-    site = Site(local_workers(workers, scheduler, client), aws=aws)
-    with connect(client=client, scheduler=scheduler, workers=workers) as client:
-        try:
-            if not client.nthreads():
-                log.info("Waiting for workers")
-                client.wait_for_workers(1)
-            if on_s3 and any(client.run(_lacks_keys, site).values()):
-                aws.release_keys()
-            yield client, site
-        except (CancelledError, CommClosedError, KilledWorker) as error:
-            raise AirsiftError(
-                "The Dask scheduler has gone away, or workers keep dying. No model was written."
-            ) from error
-        finally:
-            DaskRunner(client, site).stop()
-
-
-def _lacks_keys(site: Site) -> bool:
-    site.enter()
-    try:
-        s3_file_system(retrying=False)
-    except KeysNeededError:
-        return True
-    return False
 
 
 def _labels_in(annotated: Sequence[Annotated]) -> list[Label]:

@@ -34,6 +34,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.classes)
 
+    def __setstate__(self, state: dict[str, NDArray[Any]]) -> None:
+        # Back from disk or the network, an array may be unaligned, and `take` would copy it whole.
+        vars(self).update({name: np.require(array, None, "A") for name, array in state.items()})
+
     def __sizeof__(self) -> int:
         # Tells a worker what it gains by moving these rows to disk.
         return sum(array.nbytes for array in vars(self).values())

@@ -1,6 +1,6 @@
 """C4.5's split statistics for nodes too large for one task: counts that add up over partitions.
 
-Values are rounded up to nine significant bits, which needs no knowledge of the data and bounds
+Values are rounded up to eight significant bits, which needs no knowledge of the data and bounds
 the size of a tally however many rows there are.
 """
 
@@ -16,7 +16,7 @@ from airsift.models.examples import Examples
 MOST_NODES = 64
 """Tallied in one pass."""
 
-_DROPPED_BITS = 15
+_DROPPED_BITS = 16
 _VALUE_BITS = 32 - _DROPPED_BITS
 _CLASS_BITS = 2
 _SIGN = np.uint32(1 << 31)
