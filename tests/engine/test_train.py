@@ -160,7 +160,8 @@ def test_commands_train_past_a_bad_file_then_describe_and_evaluate(table, tmp_pa
 
 
 @pytest.mark.parametrize("name", ["knn-bn", "c45"])
-def test_shipped_models_mostly_tell_the_demos_talk_from_its_music(tmp_path, name):
-    airsift.label(DEMO.with_suffix(".ogg"), tmp_path / "out", model=name, workers=1)
-    others = dict.fromkeys(("both", "noise", "silence"), "ignore")
-    assert airsift.evaluate(tmp_path / "out", DEMO, count_as=others).error_rate < 0.3
+def test_shipped_models_tell_the_demos_talk_from_its_first_tune(name):
+    # Both take most of the second tune for speech, as docs/papers.md says.
+    for label, span in (("speech", (0, 13)), ("music", (13, 27))):
+        segments = airsift.segment(media.demo(*span), model=name)
+        assert segments["label"].to_pylist() == [label]
