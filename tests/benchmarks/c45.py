@@ -25,7 +25,7 @@ from airsift.models.examples import Examples, class_counts
 from airsift.models.recipes import C45Recipe
 from jobs.papers.material import shared_material, stand_in_material
 from jobs.papers.second import LABELS
-from tests.benchmarks.measure import _peak_mib
+from tests.benchmarks.measure import largest_peak_mib
 from tests.support.weka import run_j48
 
 
@@ -71,7 +71,7 @@ def at_scale(frames, millions):
         counts = class_counts(rows, len(LABELS))
         before_s, started = sum(os.times()[:4]), time.perf_counter()
         model = C45Recipe().fit(rows, LABELS, counts)
-        peak_mib = _peak_mib(os.getpid())
+        peak_mib = largest_peak_mib(os.getpid())
     used_s, wall_s = sum(os.times()[:4]) - before_s, time.perf_counter() - started
     print(
         f"{millions} million frames: {used_s:.0f} CPU s ({used_s / millions:.1f} a million), "

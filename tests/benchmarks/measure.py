@@ -57,7 +57,10 @@ def _run(command, cpus):
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             time.sleep(0.005)
             if time.perf_counter() > next_look:
-                peak, next_look = max(peak, _peak_mib(process.pid)), time.perf_counter() + 0.1
+                peak, next_look = (
+                    max(peak, largest_peak_mib(process.pid)),
+                    time.perf_counter() + 0.1,
+                )
         wall_s = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(ended[1])
         log.seek(0)
@@ -65,7 +68,7 @@ def _run(command, cpus):
     return wall_s, ended[2].ru_utime + ended[2].ru_stime, peak
 
 
-def _peak_mib(pid):
+def largest_peak_mib(pid):
     """From /proc, since `ru_maxrss` starts at the size of the process that forked."""
     peaks = [0.0]
     with contextlib.suppress(psutil.Error, OSError):

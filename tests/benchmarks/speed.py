@@ -4,18 +4,24 @@ python -m tests.benchmarks.speed [SECTION...] [--audio FILE] [--keep FOLDER] [--
 """
 
 import argparse
+import io
 import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import av
+import numpy as np
+
 import airsift
+from airsift.audio.decode import channels_of
+from airsift.audio.shards import Shard, ShardReader
 from airsift.tables.storage import locate
 from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
 from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
 from tests.support.jobs import AIRSIFT, part_files, put, rows
-from tests.support.media import DEMO
+from tests.support.media import DEMO, open_track
 from tests.support.proxy import Proxy
 from tests.support.servers import aws_environment, minio_server
 
@@ -67,6 +73,44 @@ def peers(inputs, options):
         run = lambda path: cost([options.peers, "-c", program, path], cpus=ONE_CPU)  # noqa: B023, E731
         theirs = per_added_hour(inputs, MP3, run, (1, 30))
         row(name, theirs, theirs / floor)
+
+
+def care(inputs, _):
+    title = "What guarding against damage costs a clean MP3, in CPU seconds an hour"
+    row = table(title, "careless reading", "airsift's reading", "whole job", "share of the job")
+    path = inputs.recording(MP3, 10)
+    times = [[_cpu_s(read, path) for read in (_read_carelessly, _read)] for _ in range(7)]
+    careless, ours = 6 * np.min(times, axis=0)
+    job = per_added_hour(inputs, MP3, labelling("default"))
+    row(careless, ours, job, f"{(ours - careless) / job:.1%}")
+
+
+def _read(path):
+    with open_track(path.read_bytes()) as track:
+        return sum(map(len, ShardReader(track, Shard()).samples()))
+
+
+def _read_carelessly(path):
+    """The same decoder, batching and resampler, with no clock, no checks and a plain downmix."""
+    resampler = av.AudioResampler("fltp", "mono", 16_000, options={"filter_size": "16"}, threads=1)
+    fifo = av.AudioFifo()
+    with av.open(io.BytesIO(path.read_bytes())) as container:
+        decode = container.streams.audio[0].codec_context.decode
+        for number, packet in enumerate(container.demux(audio=0), start=1):
+            for frame in decode(packet):
+                frame.pts = None
+                fifo.write(frame)
+            if number % 200 == 0:
+                left, right = channels_of(fifo.read())
+                mono = av.AudioFrame.from_ndarray((left + right)[None] / 2, "fltp", "mono")
+                mono.sample_rate = 44_100
+                resampler.resample(mono)
+
+
+def _cpu_s(function, *arguments):
+    started = time.thread_time()
+    function(*arguments)
+    return time.thread_time() - started
 
 
 def memory(inputs, _):
@@ -186,7 +230,9 @@ def _seconds(function, *arguments, **options):
     return time.perf_counter() - started
 
 
-SECTIONS = {f.__name__: f for f in (formats, peers, memory, workers, clips, reruns, s3, commands)}
+SECTIONS = {
+    f.__name__: f for f in (formats, peers, care, memory, workers, clips, reruns, s3, commands)
+}
 
 
 def main():

@@ -8,7 +8,8 @@ import pytest
 
 import airsift
 from airsift.engine.cluster import DaskRunner, connect
-from airsift.tables.storage import locate, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import locate
 from tests.support.jobs import airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import demo, encode, wav
 from tests.support.proxy import Proxy

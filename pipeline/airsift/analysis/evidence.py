@@ -1,7 +1,7 @@
 """The map step: a shard's audio to the little that the reduce step needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,24 @@ class Measures:
     """(ticks, k): from the scorer. k is 0 without one."""
 
     @classmethod
-    def join(cls, parts: Sequence["Measures"]) -> "Measures":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    def join(cls, parts: Iterable["Measures"]) -> "Measures | None":
+        """Grows in place, so that a day of them is never held twice. None if there are none."""
+        buffers, last = [bytearray() for _ in fields(cls)], None
+        for last in parts:
+            for buffer, values in zip(buffers, vars(last).values(), strict=True):
+                buffer += values.tobytes()
+        if last is None:
+            return None
+        level, moments, cells, scores = (
+            np.frombuffer(buffer, like.dtype)
+            for buffer, like in zip(buffers, vars(last).values(), strict=True)
+        )
+        return cls(
+            level,
+            moments.reshape(-1, 2),
+            cells.reshape(-1, last.cells.shape[1]),
+            scores.reshape(len(level), last.scores.shape[1]),
+        )
 
 
 @dataclass(frozen=True)
@@ -51,18 +67,22 @@ class Evidence:
     next_shard: Shard | None
 
     @classmethod
-    def join(cls, shards: Sequence["Evidence"]) -> "Evidence":
-        heard = [shard for shard in shards if shard.measures]
-        holes: list[tuple[float, float]] = []
-        for hole in (hole for shard in heard for hole in shard.holes):
-            add_hole(holes, *hole)
-        measures = [shard.measures for shard in shards if shard.measures]
-        return replace(
-            shards[-1],
-            measures=Measures.join(measures) if len(measures) > 1 else next(iter(measures), None),
-            end_s=heard[-1].end_s if heard else 0.0,
-            holes=holes,
-        )
+    def join(cls, shards: Iterable["Evidence"]) -> "Evidence":
+        """Takes one shard at a time."""
+        whole = cls(None, None, 0.0, [], None, None)
+
+        def heard() -> Iterator[Measures]:
+            nonlocal whole
+            for shard in shards:
+                end_s = shard.end_s if shard.measures else whole.end_s
+                whole = replace(shard, measures=None, end_s=end_s, holes=whole.holes)
+                for hole in shard.holes:
+                    add_hole(whole.holes, *hole)
+                if shard.measures:
+                    yield shard.measures
+
+        measures = Measures.join(heard())
+        return replace(whole, measures=measures)
 
 
 def shard_evidence(
@@ -80,11 +100,8 @@ def shard_evidence(
 
 def measure(samples: Iterable[Floats], shard: Shard, scorer: Scorer | None) -> Measures | None:
     """`samples` start at the shard's `first_s`."""
-    parts = [
-        _chunk_measures(frames, core, scorer)
-        for frames, core in _chunks(frame_blocks(samples), shard)
-    ]
-    return Measures.join(parts) if parts else None
+    chunks = _chunks(frame_blocks(samples), shard)
+    return Measures.join(_chunk_measures(frames, core, scorer) for frames, core in chunks)
 
 
 def _chunks(blocks: Iterator[Frames], shard: Shard) -> Iterator[tuple[Frames, range]]:

@@ -52,7 +52,7 @@ def _piece_starts(regions: Ticks, content: NDArray[np.int8]) -> Ticks:
 
 def span_means(values: NDArray[np.floating], starts: Ticks) -> NDArray[np.float64]:
     """The mean of `values` from each start to the next, or to their end."""
-    return np.add.reduceat(values, starts, dtype=np.float64) / np.diff(starts, append=len(values))
+    return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
 
 
 def cell_means(cells: Floats, starts: Ticks, ends: Ticks) -> Floats:

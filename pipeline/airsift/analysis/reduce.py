@@ -12,7 +12,6 @@ from airsift.analysis.settings import Settings
 from airsift.audio.track import TrackFacts
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
-from airsift.labels import Label
 from airsift.models.base import FrameModel, Model, PieceModel
 
 _HOLES_NAMED = 3
@@ -76,15 +75,14 @@ def _decide_ticks(
 ) -> tuple[Spans, Floats, Floats]:
     ticks = len(content)
     verdict = model.decide(measures.scores[:ticks], settings.decoding)
-    opens = np.zeros(ticks, bool)
-    opens[0] = True
-    spans = Spans(np.ones(ticks, np.int64), verdict.labels, verdict.confidence, opens)
     # Noise is loud or quiet as a whole stretch, or it would flicker around the threshold.
-    kinds = np.where(content == SOUND, verdict.labels, content)
-    starts = np.flatnonzero(np.diff(kinds, prepend=Label.UNCLASSIFIED + 1))
-    starts = np.union1d(starts, pieces.starts)
+    starts = np.union1d(
+        np.flatnonzero(verdict.labels[1:] != verdict.labels[:-1]) + 1, pieces.starts
+    )
+    confidence = span_means(verdict.confidence, starts)
+    spans = Spans(np.diff(starts, append=ticks), verdict.labels[starts], confidence, starts == 0)
     level_db = decibels(span_means(measures.level[:ticks], starts))
-    spans = with_content(spans, content, np.repeat(level_db, np.diff(starts, append=ticks)))
+    spans = with_content(spans, content[starts], level_db)
     speech, music = (
         span_means(score, pieces.starts).astype(np.float32) * (pieces.content == SOUND)
         for score in (verdict.speech, verdict.music)

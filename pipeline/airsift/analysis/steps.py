@@ -1,7 +1,7 @@
 """The steps that a job runs on one open file. Each returns a little plain data."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -13,7 +13,7 @@ from airsift.audio.shards import Shard, ShardReader, first_shard
 from airsift.audio.track import Track
 from airsift.models.base import Model
 
-LONGEST_SHARD_S = 4 * 3600
+LONGEST_SHARD_S = 2 * 3600
 """Bounds the work that a killed job loses, and the memory of a task."""
 SHORTEST_SHARD_S = 600
 """Less is not worth a task."""
@@ -88,7 +88,7 @@ def read_shard(
         return shard_evidence(opened, shard, scorer, media.pulse)
 
 
-def reduce_shards(model: Model, settings: Settings, shards: list[Evidence]) -> Labelled:
-    evidence = Evidence.join(shards)
-    shards.clear()  # a day of evidence is worth not holding twice
-    return reduce_recording(evidence, model, settings)
+def reduce_shards(
+    fetch: Callable[[Shard], Evidence], shards: Sequence[Shard], model: Model, settings: Settings
+) -> Labelled:
+    return reduce_recording(Evidence.join(map(fetch, shards)), model, settings)

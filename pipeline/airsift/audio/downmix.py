@@ -12,7 +12,7 @@ _WEIGHT_OF_CHANNEL = {"FC": 2**0.5, "LFE": 0.0, "LFE2": 0.0}
 _WEIGHT_OF_CHANNEL |= dict.fromkeys(("BL", "BR", "BC", "SL", "SR"), 2**-0.5)
 _DEAD_POWER = 1e-4
 """Of the loudest channel's."""
-_PROBES = 2048
+_PROBES = 1024
 
 
 def downmix(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float32]:
@@ -39,10 +39,14 @@ def _mix(
     """A weighted mean of the live channels, each turned to agree in phase with the loudest."""
     weights = _weights(channels, names) if len(channels) > 1 else np.ones(1)
     first, *others = np.flatnonzero(weights).tolist()
-    weights = (weights / full_scale).astype(np.float32)
-    mono = np.multiply(channels[first], weights[first], dtype=np.float32, casting="unsafe")
+    mono = channels[first].astype(np.float32)
     for index in others:
-        mono += np.multiply(channels[index], weights[index], dtype=np.float32, casting="unsafe")
+        # Mostly the weights are equal, and one pass adds the channel.
+        ratio = np.float32(weights[index] / weights[first])
+        np.add(
+            mono, channels[index] if ratio == 1 else channels[index] * ratio, mono, dtype=np.float32
+        )
+    mono *= np.float32(weights[first] / full_scale)
     return mono
 
 

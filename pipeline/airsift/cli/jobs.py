@@ -46,7 +46,8 @@ def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int
 def parse_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> list[Any]:
     """Each step as the command line would have parsed it."""
     from airsift.cli import app
-    from airsift.tables.storage import read_bytes, without_secrets
+    from airsift.tables.secrets import without_secrets
+    from airsift.tables.storage import read_bytes
 
     name = without_secrets(os.fspath(job))
     try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from airsift.engine.site import Site, usable_cpus
 from airsift.errors import AirsiftError, UsageError
-from airsift.tables.storage import without_secrets
+from airsift.tables.secrets import without_secrets
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -21,8 +21,8 @@ THREADS_PER_DECODER = 2
 _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1h",
-    # Training rows go to disk past 60 % of the limit. The process is the user's: never stop it.
-    "distributed.worker.memory.target": 0.6,
+    # Training rows go to disk past 40 % of the limit. The process is the user's: never stop it.
+    "distributed.worker.memory.target": 0.4,
     **{f"distributed.worker.memory.{step}": False for step in ("spill", "pause", "terminate")},
 }
 _CONNECT_TIMEOUT_S = 30

@@ -1,7 +1,7 @@
 """The program of a decoder process: it runs the steps that its parent sends down a pipe.
 
 FFmpeg is native code on untrusted input. Here a crash or a hang costs one file and no worker.
-Messages to the parent are ("pulse", seconds, bytes), ("read", offset, size), and last
+Messages to the parent are ("pulse", seconds, bytes), ("ask", *question), and last
 ("done", value) or ("raised", error).
 """
 
@@ -29,6 +29,10 @@ class OpenFile(NamedTuple):
     """None for a file whose bytes come from the parent."""
     size: int
     suffix: str
+
+
+class Asker:
+    """An argument that the step receives as a function, whose calls the parent answers."""
 
 
 class HeldModel(NamedTuple):
@@ -59,6 +63,8 @@ class _Server:
 
     def _run(self, step: Callable[..., Any], arguments: list[Any]) -> Any:
         arguments = [self._model(a) if isinstance(a, HeldModel) else a for a in arguments]
+        if isinstance(arguments[0], Asker):
+            return step(self._ask, *arguments[1:])
         if not isinstance(arguments[0], OpenFile):
             return step(*arguments)
         path, size, suffix = arguments[0]
@@ -78,8 +84,8 @@ class _Server:
             self._next_pulse = now + _PULSE_S
             self._send("pulse", self._reached_s, self._raw.tell())
 
-    def _ask(self, offset: int, size: int) -> bytes:
-        self._send("read", offset, size)
+    def _ask(self, *question: Any) -> Any:
+        self._send("ask", *question)
         return self._receive()
 
     def _send(self, *message: Any) -> None:

@@ -19,6 +19,7 @@ from airsift.tables.sources import Source
 from airsift.tables.storage import is_url
 
 T = TypeVar("T")
+Answer = Callable[..., Any]
 
 DEFAULT_TIMEOUT_S = 120.0
 _ATTEMPTS = 3
@@ -62,14 +63,16 @@ class Decoder:
         if not is_url(source.location):
             return self.call(step, OpenFile(source.location, source.size, suffix), *arguments)
         with contextlib.closing(remote or RemoteFile(source)) as remote:
-            return self.call(step, OpenFile(None, source.size, suffix), *arguments, remote=remote)
+            return self.call(
+                step, OpenFile(None, source.size, suffix), *arguments, answer=remote.read
+            )
 
-    def call(self, step: Callable[..., T], *arguments: Any, remote: RemoteFile | None = None) -> T:
+    def call(self, step: Callable[..., T], *arguments: Any, answer: Answer | None = None) -> T:
         for _ in range(_ATTEMPTS):
             try:
                 self._wait_until_ready()
                 self._send((step, [self._once(argument) for argument in arguments]))
-                kind, value = self._converse(remote)
+                kind, value = self._converse(answer)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status = self.close()
                 if self._timed_out:
@@ -137,15 +140,15 @@ class Decoder:
         is_held, self._digest = argument.digest == self._digest, argument.digest
         return argument._replace(data=None) if is_held else argument
 
-    def _converse(self, remote: RemoteFile | None) -> tuple[str, Any]:
+    def _converse(self, answer: Answer | None) -> tuple[str, Any]:
         while True:
             self._deadline = time.monotonic() + self._timeout_s
             kind, *content = self._receive()
             self._deadline = float("inf")  # time spent on the store is not the decoder's
             if kind == "pulse":
                 self.reached = (content[0], content[1])
-            elif kind == "read" and remote:
-                self._send(remote.read(*content))
+            elif kind == "ask" and answer:
+                self._send(answer(*content))
             else:
                 return kind, content[0]
 

@@ -10,7 +10,8 @@ from airsift.engine.media_files import RandomAccess, Watched
 from airsift.engine.remote_file import RemoteFile
 from airsift.errors import PassingError
 from airsift.tables.sources import Source
-from airsift.tables.storage import cause_of, is_url
+from airsift.tables.storage import is_url
+from airsift.tables.store_errors import cause_of
 
 
 @contextlib.contextmanager

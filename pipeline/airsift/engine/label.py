@@ -25,7 +25,8 @@ from airsift.errors import UsageError
 from airsift.tables.ledger import Ledger
 from airsift.tables.listing import Listing
 from airsift.tables.s3 import AwsSettings
-from airsift.tables.storage import Location, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location
 
 if TYPE_CHECKING:
     from distributed import Client

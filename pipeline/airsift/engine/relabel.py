@@ -30,8 +30,9 @@ from airsift.tables.parts import Part, read_each, stage
 from airsift.tables.rows import replaced, stored_pieces, with_segments
 from airsift.tables.s3 import AwsSettings
 from airsift.tables.schemas import SEGMENTS
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sources import full_location, recording_name
-from airsift.tables.storage import Location, locate, without_secrets
+from airsift.tables.storage import Location, locate
 from airsift.tables.tally import Tally, tally_of_files
 
 if TYPE_CHECKING:

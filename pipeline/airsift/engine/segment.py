@@ -22,8 +22,9 @@ from airsift.models.file import model_from_bytes
 from airsift.tables.listing import look_up
 from airsift.tables.model_store import read_model_bytes
 from airsift.tables.rows import rows_of
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sources import Source
-from airsift.tables.storage import Location, without_secrets
+from airsift.tables.storage import Location
 
 
 def segment(

@@ -13,8 +13,9 @@ from airsift.engine.tasks import Job
 from airsift.models.file import StoredModel, model_from_bytes
 from airsift.tables.model_store import read_model_bytes
 from airsift.tables.output import Output, open_output
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sources import full_location
-from airsift.tables.storage import Location, without_secrets
+from airsift.tables.storage import Location
 
 
 class ChosenModel(NamedTuple):

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from airsift.analysis import steps
+from airsift.analysis.evidence import Evidence
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Split, Splitting
 from airsift.audio.shards import Shard
-from airsift.engine.decoder_process import HeldModel
+from airsift.engine.decoder_process import Asker, HeldModel
 from airsift.engine.decoders import StoppedError
 from airsift.engine.remote_file import BLOCK_BYTES, RemoteFile
 from airsift.engine.site import Site
@@ -20,16 +21,11 @@ from airsift.models.file import digest_of
 from airsift.tables import layout
 from airsift.tables.parts import Edits, Part, rewrite, stage
 from airsift.tables.rows import Outcome, rows_of
+from airsift.tables.secrets import without_secrets
 from airsift.tables.shard_store import load_evidence, save_evidence
 from airsift.tables.sources import Source
-from airsift.tables.storage import (
-    in_parallel,
-    is_url,
-    locate,
-    patiently,
-    remove_file,
-    without_secrets,
-)
+from airsift.tables.storage import in_parallel, is_url, locate, remove_file
+from airsift.tables.store_errors import patiently
 from airsift.tables.tally import Tally
 
 PACK_S = 10.0
@@ -114,12 +110,15 @@ def read_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | Re
 
 def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
     pool = job.site.enter()
+
+    def saved(shard: Shard) -> Evidence:
+        return load_evidence(*locate(_evidence_location(job, source, shard)))
+
     outcome: Outcome
     try:
         with pool.borrow() as decoder:
-            saved = [locate(_evidence_location(job, source, shard)) for shard in shards]
-            evidence = in_parallel(lambda place: load_evidence(*place), saved)
-            outcome = decoder.call(steps.reduce_shards, job.model, job.settings, evidence)
+            arguments = Asker(), shards, job.model, job.settings
+            outcome = decoder.call(steps.reduce_shards, *arguments, answer=saved)
     except RecordingError as error:
         outcome = error
     return stage_outcomes(job, [(source, outcome)])

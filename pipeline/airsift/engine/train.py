@@ -13,15 +13,9 @@ from airsift.models.knn_bn import KnnBn
 from airsift.models.recipes import C45Recipe, KnnBnRecipe
 from airsift.tables.annotations import LabelMap, locations_of, read_annotations
 from airsift.tables.model_store import load_model, save_model
-from airsift.tables.storage import (
-    Location,
-    cause_of,
-    is_store_error,
-    locate,
-    remove_file,
-    without_secrets,
-    write_bytes,
-)
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, locate, remove_file, write_bytes
+from airsift.tables.store_errors import reported
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -137,7 +131,7 @@ def _check_writable(out: Location, name: str) -> None:
     """Before the work, not after it. Only a model is ever replaced."""
     fs, path = locate(out)
     probe = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
+    with reported(out, "cannot be written"):
         if fs.isdir(path):
             raise UsageError(f"{name} is a folder. Name a file for the model.")
         if fs.exists(path) and fs.size(path):
@@ -149,10 +143,6 @@ def _check_writable(out: Location, name: str) -> None:
                 ) from None
         write_bytes(fs, probe, b"")
         remove_file(fs, probe)
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        raise UsageError(f"{name}: cannot be written: {cause_of(error)}.") from None
 
 
 def _base_name(location: Location) -> str:

@@ -20,7 +20,8 @@ from airsift.results.selection import Selection, literal
 from airsift.results.views import SHARE_VIEWS, VIEWS
 from airsift.tables.layout import table_files
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.storage import Location, is_local, locate, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, is_local, locate
 from airsift.tables.zones import zone_named
 
 NAMES = (*reversed(SCHEMAS), *VIEWS)

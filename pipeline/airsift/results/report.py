@@ -11,11 +11,12 @@ from typing import Any
 from airsift.results.colours import COLOURS
 from airsift.results.database import add_views, connect, narrow
 from airsift.results.mirror import Mirror
-from airsift.results.saving import writing_to
 from airsift.results.selection import Names, Selection
 from airsift.results.summary import summary
 from airsift.results.timelines import timelines
-from airsift.tables.storage import Location, locate, without_secrets, write_bytes
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, locate, write_bytes
+from airsift.tables.store_errors import reported
 from airsift.tables.zones import zone_named
 
 _SCRIPTS = ("common.js", "charts.js", "timeline.js", "recordings.js", "main.js")
@@ -48,7 +49,7 @@ def report(
             **summary(db),
         }
         content["timelines"] = timelines(db, first=[row["recording"] for row in content["deadAir"]])
-    with writing_to(output):
+    with reported(output, "cannot be written"):
         write_bytes(*locate(output), _page(content).encode())
 
 

@@ -1,43 +1,12 @@
 """Writing exports and reports to any location."""
 
-import errno
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import islice
 
-from airsift.errors import AirsiftError, UsageError
-from airsift.tables.storage import (
-    Location,
-    cause_of,
-    is_local,
-    is_store_error,
-    locate,
-    patiently,
-    without_secrets,
-)
-
-_WRONG_PLACE = (
-    FileExistsError,
-    FileNotFoundError,
-    IsADirectoryError,
-    NotADirectoryError,
-    PermissionError,
-)
-
-
-@contextmanager
-def writing_to(output: Location) -> Iterator[None]:
-    """Turns a failure to write into a message that names the place."""
-    try:
-        yield
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        is_wrong = isinstance(error, _WRONG_PLACE) or getattr(error, "errno", 0) == errno.EROFS
-        message = f"{without_secrets(os.fspath(output))}: cannot be written: {cause_of(error)}."
-        raise (UsageError if is_wrong else AirsiftError)(message) from None
+from airsift.errors import UsageError
+from airsift.tables.storage import Location, is_local, locate
+from airsift.tables.store_errors import patiently, reported
 
 
 def write_files(
@@ -56,7 +25,7 @@ def write_files(
 
     written: list[str] = []
     kept: list[str] = []
-    with ThreadPoolExecutor(32) as threads, writing_to(output):
+    with ThreadPoolExecutor(32) as threads, reported(output, "cannot be written"):
         while batch := list(islice(files, at_once)):
             outcomes = map(put, batch) if is_local(fs) else threads.map(put, batch)
             for (name, _), is_written in zip(batch, outcomes, strict=True):

@@ -10,14 +10,9 @@ from fsspec import AbstractFileSystem
 
 from airsift.errors import UsageError
 from airsift.tables.schemas import FORMAT_VERSION, VERSION_KEY
-from airsift.tables.storage import (
-    Location,
-    list_files,
-    locate,
-    patiently,
-    reported,
-    without_secrets,
-)
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, list_files, locate
+from airsift.tables.store_errors import patiently, reported
 
 CONTROL = "_airsift"
 SETTINGS = f"{CONTROL}/settings.json"

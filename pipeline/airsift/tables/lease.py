@@ -21,7 +21,8 @@ from fsspec import AbstractFileSystem
 
 from airsift.errors import AirsiftError
 from airsift.tables.layout import LOCKS, QUICK_PATIENCE_S
-from airsift.tables.storage import is_local, list_files, patiently, remove_file, write_bytes
+from airsift.tables.storage import is_local, list_files, remove_file, write_bytes
+from airsift.tables.store_errors import patiently
 
 BEAT_S = 1.5
 LEASE_S = 8.0

@@ -11,18 +11,10 @@ from airsift.tables.airtime import OnAir, PathPattern
 from airsift.tables.layout import CONTROL, QUICK_PATIENCE_S
 from airsift.tables.manifest import manifest_has, read_manifest
 from airsift.tables.schemas import SCHEMAS
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sources import NOT_ON_AIR, Source, full_location, source_at, version_of
-from airsift.tables.storage import (
-    Location,
-    cause_of,
-    in_parallel,
-    is_store_error,
-    is_url,
-    locate,
-    patiently,
-    reported,
-    without_secrets,
-)
+from airsift.tables.storage import Location, in_parallel, is_url, locate
+from airsift.tables.store_errors import cause_of, is_store_error, patiently, reported
 from airsift.tables.walk import Found, Walker, local_source
 from airsift.tables.zones import zone_named
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from airsift.errors import UsageError
 from airsift.tables.airtime import OnAir
 from airsift.tables.dates import DateReader, has_clock
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sheets import Row, beside, read_sheet
-from airsift.tables.storage import Location, is_url, locate, without_secrets
+from airsift.tables.storage import Location, is_url, locate
 from airsift.tables.zones import zone_named
 
 COLUMNS = {

@@ -13,7 +13,8 @@ from airsift.models.file import (
     model_from_bytes,
     model_to_bytes,
 )
-from airsift.tables.storage import Location, locate, read_bytes, without_secrets, write_bytes
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, locate, read_bytes, write_bytes
 
 
 def read_model_bytes(model: Location) -> bytes:

@@ -13,20 +13,17 @@ from airsift.tables.layout import Commit, list_parts, part_path, unfinished_comm
 from airsift.tables.lease import Lease
 from airsift.tables.parts import Part
 from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS
+from airsift.tables.secrets import without_secrets
 from airsift.tables.storage import (
     Location,
-    cause_of,
     in_parallel,
     is_local,
-    is_store_error,
     list_files,
     locate,
-    patiently,
     remove_file,
-    reported,
-    without_secrets,
     write_bytes,
 )
+from airsift.tables.store_errors import cause_of, is_store_error, patiently, reported
 
 
 class Output:

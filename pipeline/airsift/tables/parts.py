@@ -16,7 +16,8 @@ from airsift.tables.airtime import OnAir
 from airsift.tables.layout import part_path
 from airsift.tables.rows import Rows, restamped
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.storage import in_parallel, patiently, write_bytes
+from airsift.tables.storage import in_parallel, write_bytes
+from airsift.tables.store_errors import patiently
 
 FULL_PART_BYTES = 32 << 20
 """Of its `features` file: about 500 hours."""

@@ -12,7 +12,8 @@ from airsift.analysis.evidence import Evidence, Measures
 from airsift.audio.shards import Shard
 from airsift.audio.timeline import Checkpoint, Clock, Ending, Mark
 from airsift.audio.track import TrackFacts
-from airsift.tables.storage import patiently, write_bytes
+from airsift.tables.storage import write_bytes
+from airsift.tables.store_errors import patiently
 
 
 def save_evidence(fs: AbstractFileSystem, path: str, evidence: Evidence) -> None:

@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airsift.errors import UsageError
-from airsift.tables.storage import cause_of, is_store_error, is_url, locate, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import is_url, locate
+from airsift.tables.store_errors import reported
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".parquet")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
@@ -45,17 +47,15 @@ class Row(NamedTuple):
 @contextmanager
 def opened(location: str) -> Iterator[IO[bytes]]:
     """A user's file, with every failure to read it turned into a message that names it."""
-    fs, path = locate(location)
+    fs, path = locate(location, retrying=True)
     name = without_secrets(location)
     try:
-        with fs.open(path, "rb") as file:
+        with reported(location, "cannot be read"), fs.open(path, "rb") as file:
             yield file
     except UnicodeDecodeError:
         raise UsageError(f"{name}: not UTF-8 text. Save it again as UTF-8.") from None
-    except Exception as error:
-        if not (is_store_error(error) or isinstance(error, csv.Error | pa.ArrowException)):
-            raise
-        raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
+    except (csv.Error, pa.ArrowException) as error:
+        raise UsageError(f"{name}: cannot be read: {error}.") from None
 
 
 def read_sheet(location: str, columns: Columns, *, required: Collection[str]) -> Iterator[Row]:

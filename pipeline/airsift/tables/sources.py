@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from airsift.tables.airtime import OnAir
 from airsift.tables.s3 import S3_SCHEMES
-from airsift.tables.storage import Location, is_local, is_url, locate, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location, is_local, is_url, locate
 
 NOT_ON_AIR = OnAir(None, None)
 

@@ -11,7 +11,8 @@ from fsspec.utils import glob_translate
 
 from airsift.tables.s3 import S3_SCHEMES, list_objects
 from airsift.tables.sources import Source, is_hidden, is_sidecar, source_at, version_of
-from airsift.tables.storage import cause_of, is_local, locate, patiently
+from airsift.tables.storage import is_local, locate
+from airsift.tables.store_errors import cause_of, patiently
 
 Found = tuple[str, Source]
 """The path as it was reached, which is what a path pattern reads, and the recording."""

@@ -10,9 +10,11 @@ from airsift.errors import UsageError
 from airsift.tables.annotations.annotated import Mark
 from airsift.tables.annotations.sidecars import SIDECAR_SUFFIXES, sidecar_marks
 from airsift.tables.annotations.spelling import Spellings
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sheets import SHEET_SUFFIXES
 from airsift.tables.sources import is_hidden, is_sidecar
-from airsift.tables.storage import is_url, locate, patiently, without_secrets
+from airsift.tables.storage import is_url, locate
+from airsift.tables.store_errors import patiently
 from airsift.tables.walk import Walker
 
 log = logging.getLogger("airsift")

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 from airsift.errors import UsageError
 from airsift.tables.annotations.annotated import Mark
 from airsift.tables.annotations.times import TimeReader
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sheets import beside, opened
-from airsift.tables.storage import without_secrets
 
 CONTROL = "label"
 _LOCAL_FILES = "/data/local-files/"

@@ -13,7 +13,8 @@ from airsift.tables.layout import table_files
 from airsift.tables.listing import look_up
 from airsift.tables.parts import read_each
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.storage import Location, without_secrets
+from airsift.tables.secrets import without_secrets
+from airsift.tables.storage import Location
 
 _PARTS_AT_ONCE = 4
 

@@ -15,16 +15,11 @@ from airsift.tables.annotations.label_studio import label_studio_marks
 from airsift.tables.annotations.spelling import LabelMap, Spellings
 from airsift.tables.annotations.table import table_marks
 from airsift.tables.listing import look_up
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sheets import SHEET_SUFFIXES, WORKBOOK_SUFFIXES
 from airsift.tables.sources import Source, full_location, source_at
-from airsift.tables.storage import (
-    Location,
-    cause_of,
-    in_parallel,
-    is_store_error,
-    locate,
-    without_secrets,
-)
+from airsift.tables.storage import Location, in_parallel, locate
+from airsift.tables.store_errors import reported
 
 
 def locations_of(sources: Location | Iterable[Location]) -> list[str]:
@@ -43,7 +38,7 @@ def read_annotations(
     marks: dict[Source, list[Mark]] = defaultdict(list)
     labels: dict[Source, list[Label]] = defaultdict(list)
     for location in locations:
-        try:
+        with reported(location, "cannot be read"):
             folder, own_marks = _open(location, spellings)
             # A span of no length, such as Audacity's point label, says nothing of any time.
             for mark in (mark for mark in own_marks if mark.end > mark.start):
@@ -54,11 +49,6 @@ def read_annotations(
                     short_names[source] = without_secrets(below)
                 marks[source].append(mark)
                 labels[source].append(label)
-        except Exception as error:
-            if not is_store_error(error):
-                raise
-            name = without_secrets(location)
-            raise UsageError(f"{name}: cannot be read: {cause_of(error)}.") from None
     if not marks:
         given = without_secrets(", ".join(locations)) or "ANNOTATIONS"
         raise UsageError(f"{given}: no labelled time.")

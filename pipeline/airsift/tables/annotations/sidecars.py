@@ -12,8 +12,8 @@ from airsift.errors import UsageError
 from airsift.tables.annotations.annotated import Mark
 from airsift.tables.annotations.spelling import Spellings
 from airsift.tables.annotations.times import TimeReader
+from airsift.tables.secrets import without_secrets
 from airsift.tables.sheets import opened
-from airsift.tables.storage import without_secrets
 
 SIDECAR_SUFFIXES = (".txt", ".lab", ".mud", ".mirex", ".textgrid")
 
