@@ -1,6 +1,7 @@
 """Which recordings an INPUT means."""
 
 import os
+import zipfile
 
 import pytest
 
@@ -111,3 +112,13 @@ def test_a_manifest_brings_station_and_air_time(place):
 def test_an_input_that_names_nothing(tmp_path, name, cause):
     with pytest.raises(airsift.UsageError, match=cause):
         airsift.label(tmp_path / name, tmp_path / "out")
+
+
+@pytest.mark.parametrize("inside", ["", "tapes", "*/*.wav", "tapes/a.wav"])
+def test_recordings_inside_a_zip(tmp_path, inside):
+    with zipfile.ZipFile(tmp_path / "box.zip", "w") as box:
+        box.writestr("tapes/a.wav", CLIP)
+        box.writestr("tapes/notes.txt", "")
+    airsift.label(f"zip://{inside}::{tmp_path}/box.zip", tmp_path / "out")
+    found = [(row["recording"], row["status"]) for row in rows(tmp_path / "out", "recordings")]
+    assert found == [(f"zip://tapes/a.wav::{tmp_path}/box.zip", "ok")]

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pickle
-import posixpath
 import signal
 import subprocess
 import sys
@@ -59,7 +58,7 @@ class Decoder:
         """`step(media, *arguments)`. Raises RecordingError if the file is at fault."""
         if source.size is None:
             raise PassingError(f"it cannot be read: {source.version}")
-        suffix = posixpath.splitext(source.name)[1]
+        suffix = source.suffix
         if not is_url(source.location):
             return self.call(step, OpenFile(source.location, source.size, suffix), *arguments)
         with contextlib.closing(remote or RemoteFile(source)) as remote:

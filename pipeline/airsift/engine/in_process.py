@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import posixpath
 from collections.abc import Iterator
 
 from airsift.analysis.steps import Media
@@ -26,6 +25,6 @@ def open_source(source: Source) -> Iterator[Media]:
             else:
                 raw = io.FileIO(source.location)
             with Watched(io.BufferedReader(raw)) as file:
-                yield Media(file, posixpath.splitext(source.name)[1])
+                yield Media(file, source.suffix)
         except OSError as error:
             raise PassingError(f"it cannot be read: {cause_of(error)}") from None

@@ -13,7 +13,7 @@ from airsift.tables.manifest import manifest_has, read_manifest
 from airsift.tables.schemas import SCHEMAS
 from airsift.tables.secrets import without_secrets
 from airsift.tables.sources import NOT_ON_AIR, Source, full_location, source_at, version_of
-from airsift.tables.storage import Location, in_parallel, is_url, locate
+from airsift.tables.storage import Location, in_parallel, is_url, locate, split_chain
 from airsift.tables.store_errors import cause_of, is_store_error, patiently, reported
 from airsift.tables.walk import Found, Walker, local_source
 from airsift.tables.zones import zone_named
@@ -63,7 +63,7 @@ class Listing:
         for location, kind, pattern in self._inputs:
             if kind == "directory":
                 yield from self.walker.walk(location, pattern)
-            elif location.lower().endswith(MANIFEST_SUFFIXES):
+            elif split_chain(location)[0].lower().endswith(MANIFEST_SUFFIXES):
                 yield from self._listed_in(location)
             else:
                 yield look_up(location)
@@ -110,9 +110,9 @@ def look_up(location: str) -> Found:
 
 def _resolve(given: str) -> tuple[str, str, str]:
     """Location, "file" or "directory", and a glob below it. A name that exists is never a glob."""
-    location = given
+    location, chain = split_chain(given)
     steps: list[str] = []
-    while not (kind := _kind(location)):
+    while not (kind := _kind(location + chain)):
         head, _, step = location.rstrip("/").rpartition("/")
         if not _MAGIC.search(location) or location.startswith(("http://", "https://")):
             raise UsageError(f"{without_secrets(given)}: no such file or folder.")
@@ -121,7 +121,7 @@ def _resolve(given: str) -> tuple[str, str, str]:
         steps.insert(0, step)
     if steps and not _MAGIC.search(steps[0]):
         raise UsageError(f"{without_secrets(given)}: no such file or folder.")
-    return location, kind, "/".join(steps)
+    return location + chain, kind, "/".join(steps)
 
 
 def _kind(location: str) -> str | None:

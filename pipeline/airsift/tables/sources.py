@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from airsift.tables.airtime import OnAir
 from airsift.tables.s3 import S3_SCHEMES
 from airsift.tables.secrets import without_secrets
-from airsift.tables.storage import Location, is_local, is_url, locate
+from airsift.tables.storage import Location, is_local, is_url, locate, split_chain
 
 NOT_ON_AIR = OnAir(None, None)
 
@@ -50,6 +50,10 @@ class Source(NamedTuple):
     @property
     def location(self) -> str:
         return self.private_location or self.name
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(split_chain(self.name)[0])[1]
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"

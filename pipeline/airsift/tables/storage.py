@@ -41,9 +41,18 @@ def locate(location: Location, *, retrying: bool = False) -> tuple[AbstractFileS
         if url.startswith(S3_SCHEMES):
             return s3_file_system(retrying=retrying), url.partition("://")[2].rstrip("/")
         fs, path = fsspec.core.url_to_fs(url)
-    except (ImportError, ValueError) as error:
+    except (ImportError, ValueError, OSError) as error:
         raise UsageError(without_secrets(f"{url}: {error}")) from None
     return locate(path) if is_local(fs) else (fs, path)
+
+
+def split_chain(location: str) -> tuple[str, str]:
+    """`zip://a.mp3::s3://bucket/b.zip` is `zip://a.mp3` and `::s3://bucket/b.zip`."""
+    scheme, mark, rest = location.partition("://")
+    if not is_url(location) or location.startswith(S3_SCHEMES):
+        return location, ""
+    path, link, outer = rest.partition("::")
+    return scheme + mark + path, link + outer
 
 
 def is_local(fs: AbstractFileSystem) -> bool:

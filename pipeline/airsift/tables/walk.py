@@ -11,7 +11,7 @@ from fsspec.utils import glob_translate
 
 from airsift.tables.s3 import S3_SCHEMES, list_objects
 from airsift.tables.sources import Source, is_hidden, is_sidecar, source_at, version_of
-from airsift.tables.storage import is_local, locate
+from airsift.tables.storage import is_local, locate, split_chain
 from airsift.tables.store_errors import cause_of, patiently
 
 Found = tuple[str, Source]
@@ -36,7 +36,7 @@ class Walker:
             found = self._local(root, os.path.realpath(root or "/"), steps, set())
         else:
             found = self._remote(fs, folder, root)
-        for below, path, source in ((p[len(root) + 1 :], p, s) for p, s in found):
+        for below, path, source in ((p.removeprefix(root).lstrip("/"), p, s) for p, s in found):
             if pattern and not wanted.match(below):
                 continue
             if any(map(is_hidden, below.split("/"))):
@@ -97,6 +97,5 @@ def local_source(real_path: str) -> Source:
 
 def _beside(url: str, root: str, path: str) -> str:
     """The URL of `path`, which lies below `root`, with the host and the chain that `url` has."""
-    head, chained, tail = url.partition("::") if "://" in url.partition("::")[0] else (url, "", "")
-    below = path.removeprefix(root).lstrip("/")
-    return f"{head}{'' if head.endswith('/') else '/'}{below}{chained}{tail}"
+    head, chain = split_chain(url)
+    return f"{head.removesuffix('/')}/{path.removeprefix(root).lstrip('/')}{chain}"
