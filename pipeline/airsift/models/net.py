@@ -59,11 +59,13 @@ WEIGHT_SHAPES = {
 _LEVEL_REACH, _BAND_REACH = 10, 5  # ticks to each side
 _FLOOR = np.float32(1e-5)
 
+LEAN = (0.7, 0.8)
+"""Added to the log-odds of speech and of music: on air, the net misses more than it imagines."""
 SUREST = 4.0
 """No tick counts for more than these log-odds, so a moment cannot outvote its neighbours."""
-SWITCH_COST = 6.0
+SWITCH_COST = 24.0
 """Of a switch where the net gives a change even odds."""
-CHANGE_WEIGHT = 9.0
+CHANGE_WEIGHT = 10.0
 CHEAPEST_SWITCH = 4.0
 
 
@@ -98,7 +100,7 @@ def _moving_mean(values: Floats, reach: int) -> Floats:
 
 def decode_chain(scores: Floats, chain: int, bias: float = 0) -> tuple[Floats, NDArray[np.bool_]]:
     """The evidence per tick and the best path of chain 0 (any speech) or 1 (any music)."""
-    evidence = np.clip(scores[:, chain] + np.float32(bias), -SUREST, SUREST)
+    evidence = np.clip(scores[:, chain] + np.float32(LEAN[chain] + bias), -SUREST, SUREST)
     cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * scores[:, 2 + chain], CHEAPEST_SWITCH)
     return evidence, viterbi(evidence, cost)
 

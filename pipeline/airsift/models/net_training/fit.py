@@ -117,5 +117,10 @@ def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
 
 
 def _rate(progress: float) -> float:
-    """A short warm-up, then a straight fall."""
-    return min(0.05 + progress / 0.02, 1.02 - progress)
+    """A short warm-up and a straight fall, then a high rate while the weights are averaged.
+
+    That is stochastic weight averaging. A net left at the foot of the fall knows its few songs by
+    heart, and takes other rap for talk.
+    """
+    fallen = progress / 0.8
+    return min(0.05 + fallen / 0.02, 1.02 - fallen) if fallen < 1 else 0.7

@@ -83,11 +83,11 @@ def _vowels(voice: Voice) -> np.ndarray:
     return gaussian_filter1d(voice.loudness * voice.voicing, 2) + 1e-9
 
 
-def _syllables(vowel: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def _syllables(vowel: np.ndarray) -> tuple[np.ndarray, list[np.intp]]:
     """The frames of their peaks, and of the dips before, between and after them."""
     peaks, _ = find_peaks(vowel, distance=11, prominence=vowel.mean() / 4)
     edges = zip([0, *peaks], [*peaks, None], strict=True)
-    return peaks, [int(first + vowel[first:last].argmin()) for first, last in edges]
+    return peaks, [first + vowel[first:last].argmin() for first, last in edges]
 
 
 def _drawn_out(
