@@ -19,7 +19,7 @@ from airsift.models.net_training.validation import calibrate, clip_error_rate
 ADAPTING_RATE = 3e-4
 NEAR_ENOUGH = 0.3
 REHEARSAL_WEIGHT = 1.0
-KEPT_SHARE = 0.2
+KEPT_SHARE = 0.5
 """An adapted net's weights go this share of the way back to those it started from."""
 
 
