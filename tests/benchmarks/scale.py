@@ -79,7 +79,7 @@ def _drive(scratch, count):
     label.Listing._found = lambda _: (
         ("", Source(name_of(n), size, VERSION)) for n in range(int(count))
     )
-    committer.MOST_SMALL_PARTS = 10**6  # real parts of 500 hours are not small
+    committer.MOST_SMALL_PARTS = 10**6  # real parts of 700 hours are not small
 
     def noted(*arguments):
         with open(f"{scratch}/started", "a"):

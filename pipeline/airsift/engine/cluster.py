@@ -27,6 +27,7 @@ _LOCAL_CONFIG = {
 }
 _CONNECT_TIMEOUT_S = 30
 _COUNT_WORKERS_EVERY_S = 1.0
+_TIDY_EVERY_TASKS = 1000
 
 
 class Runner(Protocol):
@@ -65,7 +66,10 @@ class DaskRunner:
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         # The scheduler keeps totals for each key's first element, so that one must not vary.
-        key = (task.__name__, self.site.job, next(self._numbers))
+        key = (task.__name__, self.site.job, number := next(self._numbers))
+        if number % _TIDY_EVERY_TASKS == _TIDY_EVERY_TASKS - 1:
+            with contextlib.suppress(Exception):  # not every scheduler allows it
+                self._client.run_on_scheduler(_forget_submissions)
         with self._scheduler_errors():
             return cast(Future[Any], self._client.submit(_Call(task, arguments), key=key))
 
@@ -98,6 +102,14 @@ class _Call:
 
     def __call__(self) -> Any:
         return self._task(*self._arguments)
+
+
+def _forget_submissions(dask_scheduler: Any) -> None:
+    """The scheduler notes each `submit` for good: 650 bytes that say only that it took place."""
+    for span in dask_scheduler.extensions["spans"].spans.values():
+        if span.metadata:
+            notes = span.metadata["collections"]
+            notes[:] = [note for note in notes if note != {"type": "Future"}]
 
 
 def scheduler_lost() -> AirsiftError:

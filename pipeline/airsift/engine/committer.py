@@ -110,7 +110,8 @@ class Committer:
             self._awaited -= 1
             if not self._awaited:
                 self._output.commit(add, [part for part in used if not part.staged])
-                self._output.discard([part for part in used if part.staged])
+                if merged := [part.name for part in used if part.staged]:
+                    self._flight.launch(tasks.discard_parts, self._job, merged, then=lambda _: None)
                 self._last_commit, self._has_new_parts = time.monotonic(), True
                 for action in afterwards:
                     action()

@@ -19,7 +19,7 @@ from airsift.errors import PassingError, RecordingError
 from airsift.models.file import model_from_bytes
 
 _PULSE_S = 0.25
-_READ_BYTES = 1 << 18
+_READ_BYTES = 1 << 20
 
 
 class OpenFile(NamedTuple):

@@ -19,7 +19,7 @@ from airsift.engine.site import Site
 from airsift.errors import AirsiftError, PassingError, RecordingError
 from airsift.models.file import digest_of
 from airsift.tables import layout
-from airsift.tables.parts import Edits, Part, rewrite, stage
+from airsift.tables.parts import Edits, Part, discard, rewrite, stage
 from airsift.tables.rows import Outcome, rows_of
 from airsift.tables.secrets import without_secrets
 from airsift.tables.shard_store import load_evidence, save_evidence
@@ -149,6 +149,12 @@ def stage_outcomes(job: Job, outcomes: Sequence[tuple[Source, Outcome]]) -> Pack
 def rewrite_parts(job: Job, parts: Sequence[Part], edits: Edits | None) -> Part | None:
     job.site.enter()
     return rewrite(*locate(job.out), parts, edits)
+
+
+def discard_parts(job: Job, names: Sequence[str]) -> None:
+    """Three requests for each finished task would be too many for the driver of a large job."""
+    job.site.enter()
+    discard(*locate(job.out), names)
 
 
 class _ReadAhead:

@@ -11,7 +11,7 @@ from airsift.errors import AirsiftError, UsageError
 from airsift.tables import layout
 from airsift.tables.layout import Commit, list_parts, part_path, unfinished_commit
 from airsift.tables.lease import Lease
-from airsift.tables.parts import Part
+from airsift.tables.parts import Part, discard
 from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS
 from airsift.tables.secrets import without_secrets
 from airsift.tables.storage import (
@@ -52,11 +52,6 @@ class Output:
             del self.parts[part.name]
         self.parts |= {part.name: part._replace(staged=False) for part in add}
 
-    def discard(self, staged: Sequence[Part]) -> None:
-        self._remove(
-            [part_path(self.root, t, p.name, staged=True) for p in staged for t in SCHEMAS]
-        )
-
     def sweep(self, folder: str) -> None:
         self.lease.check()
         self._remove(list(list_files(self.fs, f"{self.root}/{folder}")))
@@ -68,7 +63,7 @@ class Output:
         for table in SCHEMAS:
             in_parallel(lambda name, t=table: self._publish(t, name), commit.add)  # type: ignore[misc]
         remove_file(self.fs, f"{self.root}/{layout.JOURNAL}")
-        self.discard([Part(name, 0) for name in commit.add])
+        discard(self.fs, self.root, commit.add)
 
     def _publish(self, table: str, name: str) -> None:
         staged, final = (part_path(self.root, table, name, staged=s) for s in (True, False))

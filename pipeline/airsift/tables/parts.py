@@ -16,11 +16,11 @@ from airsift.tables.airtime import OnAir
 from airsift.tables.layout import part_path
 from airsift.tables.rows import Rows, restamped
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.storage import in_parallel, write_bytes
+from airsift.tables.storage import in_parallel, remove_file, write_bytes
 from airsift.tables.store_errors import patiently
 
 FULL_PART_BYTES = 32 << 20
-"""Of its `features` file: about 500 hours."""
+"""Of its `features` file: about 700 hours."""
 SMALL_PART_BYTES = FULL_PART_BYTES // 4
 
 _FILES_AT_ONCE = 32
@@ -49,6 +49,12 @@ def stage(fs: AbstractFileSystem, root: str, rows: Rows, *, name: str | None = N
     files = {table: _parquet(rows[table]) for table in SCHEMAS}
     in_parallel(lambda t: write_bytes(fs, part_path(root, t, name, staged=True), files[t]), SCHEMAS)
     return Part(name, len(files["features"]), staged=True)
+
+
+def discard(fs: AbstractFileSystem, root: str, names: Sequence[str]) -> None:
+    """Removes staged parts."""
+    paths = [part_path(root, table, name, staged=True) for name in names for table in SCHEMAS]
+    in_parallel(lambda path: remove_file(fs, path), paths)
 
 
 def rewrite(
