@@ -12,7 +12,7 @@ _WEIGHT_OF_CHANNEL = {"FC": 2**0.5, "LFE": 0.0, "LFE2": 0.0}
 _WEIGHT_OF_CHANNEL |= dict.fromkeys(("BL", "BR", "BC", "SL", "SR"), 2**-0.5)
 _DEAD_POWER = 1e-4
 """Of the loudest channel's."""
-_PROBES = 1024
+_PROBES = 512
 
 
 def downmix(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float32]:

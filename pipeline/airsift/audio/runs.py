@@ -94,18 +94,19 @@ def counted_runs(
     length_s = kind = 0.0
     expected, size, trusted = None, 0, True
     for packet in packets:
-        seconds = seconds_of[bytes(packet)[:3]]
-        follows = packet.pos == expected and seconds == kind
+        data, position = bytes(packet), packet.pos or 0
+        seconds = seconds_of[data[:3]]
+        follows = position == expected and seconds == kind
         if seconds == ASK_FFMPEG:  # its parser leaves junk on the end of a frame
-            follows = follows and size / 1.5 < packet.size < size * 1.5
+            follows = follows and size / 1.5 < len(data) < size * 1.5
         if not follows or length_s >= run_s:
             if kind and (trusted or len(held) >= _FRAMES_TO_TRUST):
                 yield Run(held, first_packet, length_s)
             first_packet += len(held)
             held, length_s, kind, trusted = [], 0.0, seconds, follows or expected is None
         held.append(packet)
-        size = packet.size
-        expected = (packet.pos or 0) + size
+        size = len(data)
+        expected = position + size
         if seconds == ASK_FFMPEG:
             seconds = whole_ac3_blocks((packet.duration or 0) * time_base)
         length_s += seconds

@@ -53,8 +53,9 @@ class Output:
         self.parts |= {part.name: part._replace(staged=False) for part in add}
 
     def sweep(self, folder: str) -> None:
-        self.lease.check()
-        self._remove(list(list_files(self.fs, f"{self.root}/{folder}")))
+        if leftovers := list(list_files(self.fs, f"{self.root}/{folder}")):
+            self.lease.check()
+            self._remove(leftovers)
 
     def _carry_out(self, commit: Commit) -> None:
         # Old rows go before new ones come, and no `recordings` row is ever without its others.
@@ -84,7 +85,7 @@ class Output:
         if commit := unfinished_commit(self.fs, self.root):
             self._carry_out(commit)
         self.sweep(layout.STAGING)
-        found = {table: list_parts(self.fs, self.root, table) for table in SCHEMAS}
+        found = self._listed()
         sizes = found["features"]
         self.parts = {name: Part(name, sizes.get(name, 0)) for name in found["recordings"]}
         for name in (found["features"].keys() | found["segments"].keys()) - self.parts.keys():
@@ -95,12 +96,16 @@ class Output:
                 )
             self._remove([part_path(self.root, table, name) for table in SCHEMAS])
 
+    def _listed(self) -> dict[str, dict[str, int]]:
+        listings = in_parallel(lambda table: list_parts(self.fs, self.root, table), SCHEMAS)
+        return dict(zip(SCHEMAS, listings, strict=True))
+
     def _stored_settings(self) -> dict[str, Any] | None:
         path = f"{self.root}/{layout.SETTINGS}"
         try:
             read = patiently(lambda: self.fs.cat_file(path), patience_s=layout.QUICK_PATIENCE_S)
         except FileNotFoundError:
-            if any(list_parts(self.fs, self.root, table) for table in SCHEMAS):
+            if any(self._listed().values()):
                 raise UsageError(
                     f"{self.name}: holds tables, but no {layout.SETTINGS} to say how they were "
                     "made. Choose another OUT."

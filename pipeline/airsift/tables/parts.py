@@ -61,12 +61,12 @@ def rewrite(
     fs: AbstractFileSystem, root: str, parts: Sequence[Part], edits: Edits | None = None
 ) -> Part | None:
     """Stages the parts' rows as one part. None if no row is left."""
-    rows = {
-        table: pa.concat_tables(
-            read_each(fs, [part_path(root, table, p.name, staged=p.staged) for p in parts])
-        )
-        for table in SCHEMAS
-    }
+
+    def read(table: str) -> pa.Table:
+        paths = [part_path(root, table, part.name, staged=part.staged) for part in parts]
+        return pa.concat_tables(read_each(fs, paths))
+
+    rows = dict(zip(SCHEMAS, in_parallel(read, SCHEMAS), strict=True))
     if edits and edits.drop:
         rows = _without(rows, edits.drop)
     if not len(rows["recordings"]):

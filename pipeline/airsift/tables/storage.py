@@ -12,7 +12,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from airsift.errors import UsageError
-from airsift.tables.s3 import S3_SCHEMES, s3_file_system
+from airsift.tables.s3 import S3_SCHEMES, list_objects, s3_file_system
 from airsift.tables.secrets import without_secrets
 from airsift.tables.store_errors import patiently, reported
 
@@ -95,6 +95,8 @@ def remove_file(fs: AbstractFileSystem, path: str) -> None:
 
 def list_files(fs: AbstractFileSystem, folder: str) -> dict[str, int]:
     """The size of each file below a folder, by path."""
+    if "s3" in fs.protocol:  # `find` asks three times about an empty folder
+        return {path: size for path, size, _ in list_objects(fs, f"{folder}/", patiently)}
     found = patiently(lambda: fs.find(f"{folder}/", detail=True))
     return {path: details["size"] for path, details in sorted(found.items())}
 
