@@ -41,7 +41,9 @@ def train_net(
     Recordings that cannot be read are left out, and entered in `failed` with the cause.
     """
     if not find_spec("torch"):
-        raise UsageError("Training a net needs an extra: pip install 'airsift[train]'.")
+        raise UsageError(
+            "Training a net needs an extra. In airsift's clone: pip install '.[train]'"
+        )
     from airsift.models.net_training import recipes
 
     if start is not None and not isinstance(start, Net):
