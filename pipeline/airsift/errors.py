@@ -16,6 +16,10 @@ class RecordingError(AirsiftError):
 class PassingError(RecordingError):
     """One recording could not be read this time; the next run tries it again."""
 
+    @classmethod
+    def unreadable(cls, cause: object) -> "PassingError":
+        return cls(f"it cannot be read: {cause}")
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the job. What it had finished is kept."""

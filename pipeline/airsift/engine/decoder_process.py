@@ -57,7 +57,7 @@ class _Server:
             except RecordingError as error:
                 self._send("raised", error)
             except OSError as error:
-                self._send("raised", PassingError(f"it cannot be read: {error.strerror or error}"))
+                self._send("raised", PassingError.unreadable(error.strerror or error))
             except Exception as error:
                 self._send("raised", PassingError(f"airsift met a fault of its own: {error!r}"))
 

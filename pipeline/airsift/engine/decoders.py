@@ -56,15 +56,11 @@ class Decoder:
         remote: RemoteFile | None = None,
     ) -> T:
         """`step(media, *arguments)`. Raises RecordingError if the file is at fault."""
-        if source.size is None:
-            raise PassingError(f"it cannot be read: {source.version}")
-        suffix = source.suffix
+        size, suffix = source.known_size(), source.suffix
         if not is_url(source.location):
-            return self.call(step, OpenFile(source.location, source.size, suffix), *arguments)
+            return self.call(step, OpenFile(source.location, size, suffix), *arguments)
         with contextlib.closing(remote or RemoteFile(source)) as remote:
-            return self.call(
-                step, OpenFile(None, source.size, suffix), *arguments, answer=remote.read
-            )
+            return self.call(step, OpenFile(None, size, suffix), *arguments, answer=remote.read)
 
     def call(self, step: Callable[..., T], *arguments: Any, answer: Answer | None = None) -> T:
         for _ in range(_ATTEMPTS):

@@ -15,16 +15,15 @@ from airsift.tables.store_errors import cause_of
 
 @contextlib.contextmanager
 def open_source(source: Source) -> Iterator[Media]:
-    if source.size is None:
-        raise PassingError(f"it cannot be read: {source.version}")
+    size = source.known_size()
     with contextlib.ExitStack() as stack:
         try:
             if is_url(source.location):
                 remote = stack.enter_context(contextlib.closing(RemoteFile(source)))
-                raw: io.RawIOBase = RandomAccess(remote.read, source.size)
+                raw: io.RawIOBase = RandomAccess(remote.read, size)
             else:
                 raw = io.FileIO(source.location)
             with Watched(io.BufferedReader(raw)) as file:
                 yield Media(file, source.suffix)
         except OSError as error:
-            raise PassingError(f"it cannot be read: {cause_of(error)}") from None
+            raise PassingError.unreadable(cause_of(error)) from None

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from airsift.analysis.reduce import classify_pieces
 from airsift.analysis.segments import segments_of
@@ -27,7 +26,7 @@ from airsift.models.base import PieceModel
 from airsift.models.file import model_from_bytes
 from airsift.tables.layout import table_files
 from airsift.tables.parts import Part, read_each, stage
-from airsift.tables.rows import replaced, stored_pieces, with_segments
+from airsift.tables.rows import owners_of, replaced, stored_pieces, with_segments
 from airsift.tables.s3 import AwsSettings
 from airsift.tables.schemas import SEGMENTS
 from airsift.tables.secrets import without_secrets
@@ -114,8 +113,7 @@ def relabel_part(job: Job, tables: str, name: str, files: Mapping[str, str]) -> 
         pieces = stored_pieces(features)
         opens = pieces.starts == 0
         spans, speech, music = classify_pieces(pieces, opens, model, job.settings)
-        names = features["recording"].take(np.flatnonzero(opens))
-        owners = pc.index_in(names, recordings["recording"].combine_chunks()).to_numpy()
+        owners = owners_of(features["recording"].take(np.flatnonzero(opens)), recordings)
         features = replaced(features, {"speech_score": speech, "music_score": music})
         rows = with_segments(recordings, features, owners, segments_of(spans, job.settings))
     return stage(*locate(job.out), rows, name=name), Tally.of(rows["recordings"])

@@ -43,7 +43,7 @@ class RemoteFile:
         except Exception as error:
             if not is_store_error(error):
                 raise
-            raise PassingError(f"it cannot be read: {cause_of(error)}") from None
+            raise PassingError.unreadable(cause_of(error)) from None
 
     def close(self) -> None:
         self._closed = True

@@ -113,6 +113,10 @@ class Output:
             return None
         return json.loads(read)
 
+    def _has_rows(self) -> bool:
+        fs, root = self.fs, self.root
+        return bool(list_parts(fs, root, "recordings") or unfinished_commit(fs, root))
+
     def _check_settings(self, wanted: Mapping[str, Any]) -> None:
         stored = self._stored_settings()
         if stored is None:
@@ -121,8 +125,7 @@ class Output:
             raise UsageError(f"{self.name}: written by a newer airsift. Upgrade airsift.")
         keys = sorted((stored.keys() | wanted.keys()) - {"model"})
         differing = [key for key in keys if stored.get(key) != wanted.get(key)]
-        has_rows = list_parts(self.fs, self.root, "recordings") if differing else False
-        if has_rows or (differing and unfinished_commit(self.fs, self.root)):
+        if differing and self._has_rows():
             changes = "; ".join(_change(key, stored, wanted) for key in differing)
             raise UsageError(
                 f"{self.name}: was labelled with {changes}. One OUT holds one model and one set of "

@@ -72,9 +72,14 @@ def restamped(rows: Rows, on_air: Mapping[str, OnAir]) -> Rows:
     recordings = replaced(
         recordings, dict(zip(OnAir._fields, zip(*stamps, strict=True), strict=True))
     )
-    owner = pc.index_in(segments["recording"], recordings["recording"].combine_chunks()).to_numpy()
+    owner = owners_of(segments["recording"], recordings)
     columns = _on_air_columns(recordings, owner, segments["start_s"].to_numpy())
     return rows | {"recordings": recordings, "segments": replaced(segments, columns)}
+
+
+def owners_of(names: pa.ChunkedArray, recordings: pa.Table) -> NDArray[np.integer]:
+    """The row in `recordings` of each name."""
+    return pc.index_in(names, recordings["recording"].combine_chunks()).to_numpy()
 
 
 def stored_pieces(features: pa.Table) -> Pieces:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from airsift.errors import PassingError
 from airsift.tables.airtime import OnAir
 from airsift.tables.s3 import S3_SCHEMES
 from airsift.tables.secrets import without_secrets
@@ -54,6 +55,12 @@ class Source(NamedTuple):
     @property
     def suffix(self) -> str:
         return os.path.splitext(split_chain(self.name)[0])[1]
+
+    def known_size(self) -> int:
+        """Raises for a recording that could not be looked up."""
+        if self.size is None:
+            raise PassingError.unreadable(self.version)
+        return self.size
 
     def __repr__(self) -> str:
         return f"Source({self.name!r})"
