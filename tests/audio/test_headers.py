@@ -183,3 +183,10 @@ def test_he_aac_whose_core_runs_at_half_the_rate(container):
     heard = hear(data)
     assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.1), [])
     assert heard.source_time(28, SOURCE) == approx(28, abs=0.1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_tags_in_an_old_encoding_are_read_with_no_warning():
+    latin_1_title = b"ID3\3\0\0\0\0\0\x0fTIT2\0\0\0\5\0\0\3\xe9\xe8\xff\xfe"
+    audio = encode(demo(0, 3), "mp3", "mp3", options={"id3v2_version": "0"})
+    assert hear(latin_1_title + audio).seconds == approx(3, abs=0.1)

@@ -1,6 +1,7 @@
 """Opening a media file, so that FFmpeg can reach nothing but that file."""
 
-from typing import BinaryIO
+import warnings
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -19,6 +20,8 @@ _OPTIONS = {
     "resync_size": str(2**31 - 1),  # MPEG-TS: look past any length of damage
     "merge_pmt_versions": "1",  # MPEG-TS: follow a track to its new PID
 }
+# Tags may be in any encoding. PyAV 19 allows for that itself, and Python 3.11 only has PyAV 18.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _TELEPHONE = {"sample_rate": "8000"}
 _LIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0")
 
@@ -52,7 +55,10 @@ def format_of(container: InputContainer) -> str:
 def _open(file: BinaryIO, forced: str | None, options: dict[str, str]) -> InputContainer:
     file.seek(0)
     try:
-        return av.open(file, "r", forced, container_options=options, metadata_errors="replace")
+        with warnings.catch_warnings():
+            # The format is known only once the file is open, so every format's options are given.
+            warnings.filterwarnings("ignore", "The demuxer did not use these options")
+            return av.open(file, "r", forced, container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         cause = f"it is not audio or video, or its header is damaged ({error.strerror})"
         raise RecordingError(cause) from None

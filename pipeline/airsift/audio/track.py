@@ -77,7 +77,7 @@ class Track:
                 f"it has no track {self.number}: its audio tracks are 0 to {len(tracks) - 1}"
             )
         self.track_count = len(tracks)
-        self._first_ids = {track.id for track in tracks if track.codec_context and track.rate}
+        self._first_ids = {t.id for t in tracks if t.codec_context and t.codec_context.rate}
         self._choose(tracks[self.number])
 
     def _choose(self, chosen: AudioStream) -> None:
