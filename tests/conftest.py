@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.support.needs import require
 from tests.support.servers import aws_environment, minio_server
 

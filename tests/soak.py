@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 import airsift
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.support.jobs import AIRSIFT, assert_consistent, contents, put, put_clips, rows
 from tests.support.media import demo, wav
 from tests.support.servers import DaskCluster, aws_environment, minio_server, running, wait_until

@@ -7,7 +7,10 @@ import pytest
 
 import airsift
 
-LAYERS = ("audio", "features", "models", "analysis", "tables", "engine", "results", "cli")
+LAYERS = (
+    *("storage", "audio", "features", "models", "analysis", "inputs", "tables", "engine"),
+    *("training", "commands", "results", "cli"),
+)
 
 
 def imported_by(layer):
@@ -22,7 +25,7 @@ def imported_by(layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_from_those_above_it(layer):
     barred = [f"airsift.{below}" for below in LAYERS[LAYERS.index(layer) + 1 :]]
-    barred += [] if layer == "engine" else ["dask", "distributed"]
+    barred += [] if layer in ("engine", "training", "commands") else ["dask", "distributed"]
     imports = list(imported_by(layer))
     assert imports
     assert [(file, module) for file, module in imports if module.startswith(tuple(barred))] == []

@@ -22,7 +22,7 @@ import tunes
 from debian import excerpts, files_of, read, trimmed
 
 from airsift.grid import SAMPLE_RATE
-from airsift.models.net_training import singing, vocoder
+from airsift.models.net.augment import singing, vocoder
 
 SEED = 1
 COLUMNS = ("file", "start", "end", "label", "kind", "group")

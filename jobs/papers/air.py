@@ -14,8 +14,8 @@ from scipy.io import wavfile
 from airsift.analysis.steps import Media
 from airsift.audio.shards import Shard, ShardReader
 from airsift.grid import SAMPLE_RATE
+from airsift.inputs.annotations import read_annotations
 from airsift.labels import Label
-from airsift.tables.annotations import read_annotations
 from jobs.papers import studio
 
 SHARE_OF_VOICES_MIXED = 0.7

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 import airsift
-from airsift.analysis.evidence import Evidence, measure
-from airsift.analysis.lessons import Heard, Lesson, frames_by_tick
+from airsift.analysis.extract import Evidence, measure
 from airsift.audio.shards import Shard
 from airsift.grid import SAMPLE_RATE
+from airsift.inputs.annotations import read_annotations
 from airsift.labels import Label
 from airsift.spans import Spans
-from airsift.tables.annotations import read_annotations
+from airsift.training.supervision import Heard, Lesson, frames_by_tick
 from jobs.papers import studio
 from jobs.papers.air import Clip, aired_clips, samples_of
 

@@ -7,15 +7,15 @@ from airsift.errors import AirsiftError, RecordingError, UsageError
 
 if TYPE_CHECKING:
     from airsift.cli.jobs import run_job as run
-    from airsift.engine.label import label
-    from airsift.engine.relabel import relabel
-    from airsift.engine.segment import segment
-    from airsift.engine.train import train
+    from airsift.commands.label import label
+    from airsift.commands.relabel import relabel
+    from airsift.commands.segment import segment
+    from airsift.commands.train import train
     from airsift.results.describe import describe
     from airsift.results.evaluate import evaluate
-    from airsift.results.export import export
-    from airsift.results.query import query
-    from airsift.results.report import report
+    from airsift.results.export.export import export
+    from airsift.results.query.query import query
+    from airsift.results.report.report import report
     from airsift.results.status import status
 
 __all__ = [
@@ -36,8 +36,9 @@ __all__ = [
 ]
 
 _PACKAGE_OF = {
-    **dict.fromkeys(("label", "relabel", "segment", "train"), "engine"),
-    **dict.fromkeys(("describe", "evaluate", "export", "query", "report", "status"), "results"),
+    **dict.fromkeys(("label", "relabel", "segment", "train"), "commands"),
+    **dict.fromkeys(("describe", "evaluate", "status"), "results"),
+    **{name: f"results.{name}" for name in ("export", "query", "report")},
 }
 
 

@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_iris
 
-from airsift.engine.course import ROWS_IN_A_PARTITION
 from airsift.engine.partitions import DaskPartitions
-from airsift.engine.training_cluster import training_cluster
 from airsift.features.names import CASTAN_FEATURES
 from airsift.models.c45.criterion import Options
 from airsift.models.c45.fit import fit_c45
 from airsift.models.examples import Examples, class_counts
 from airsift.models.recipes import C45Recipe
+from airsift.training.cluster import training_cluster
+from airsift.training.training_set import ROWS_IN_A_PARTITION
 from jobs.papers.material import shared_material, stand_in_material
 from jobs.papers.second import LABELS
 from tests.benchmarks.measure import largest_peak_mib

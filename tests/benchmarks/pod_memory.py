@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from airsift.cli.labelling import DEMO_RECORDING
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.support.installation import Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane

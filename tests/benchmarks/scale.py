@@ -16,17 +16,17 @@ from distributed import Client
 import airsift
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Splitting
+from airsift.commands.setup import choose_model, open_job
 from airsift.engine import tasks
 from airsift.engine.cluster import DaskRunner
+from airsift.engine.context import Site
 from airsift.engine.flight import Flight
-from airsift.engine.setup import choose_model, open_job
-from airsift.engine.site import Site
+from airsift.inputs.sources import Source
+from airsift.storage.locations import locate
 from airsift.tables.layout import part_path
 from airsift.tables.parts import Part, read_each, stage
 from airsift.tables.rows import replaced
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.sources import Source
-from airsift.tables.storage import locate
 from tests.benchmarks.measure import cost, table
 from tests.support.media import DEMO
 from tests.support.proxy import Proxy
@@ -73,7 +73,8 @@ def _fill(scratch, count):
 
 
 def _drive(scratch, count):
-    from airsift.engine import committer, label
+    from airsift.commands import label
+    from airsift.engine import committer
 
     size, label_pack = DEMO.stat().st_size, tasks.label_pack
     label.Listing._found = lambda _: (

@@ -17,7 +17,7 @@ import numpy as np
 import airsift
 from airsift.audio.decode import channels_of
 from airsift.audio.shards import Shard, ShardReader
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
 from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
 from tests.support.jobs import AIRSIFT, part_files, put, rows

@@ -9,7 +9,7 @@ from distributed import Client, Security
 
 import airsift
 from airsift.cli.labelling import DEMO_RECORDING
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.support.installation import DRIVER, SCHEDULER, WORKER, Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane, self_signed

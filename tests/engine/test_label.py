@@ -89,7 +89,7 @@ def test_the_same_rows_on_dask(tmp_path, monkeypatch):
         assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1"}
         airsift.label(tmp_path / "in", tmp_path / "client", client=client, shard_seconds=60)
         assert client.submit(abs, -1).result() == 1, "the user's client stays open"
-    monkeypatch.setattr("airsift.engine.label.SMALL_JOB_BYTES", 0)
+    monkeypatch.setattr("airsift.commands.label.SMALL_JOB_BYTES", 0)
     airsift.label(tmp_path / "in", tmp_path / "local")
     assert (
         contents(tmp_path / "threads")

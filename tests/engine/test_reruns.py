@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 import airsift
+from airsift.storage.locations import locate
 from airsift.tables import lease
 from airsift.tables.lease import Lease
-from airsift.tables.storage import locate
 from tests.support.jobs import TABLES, by_name, contents, part_files, put, put_clips, remove, rows
 from tests.support.media import demo, wav
 

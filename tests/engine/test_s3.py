@@ -8,8 +8,8 @@ import pytest
 
 import airsift
 from airsift.engine.cluster import DaskRunner, connect
-from airsift.tables.secrets import without_secrets
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
+from airsift.storage.redaction import without_secrets
 from tests.support.jobs import airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import demo, encode, wav
 from tests.support.proxy import Proxy
@@ -91,7 +91,7 @@ def test_wrong_places_and_keys_are_named(archive, tmp_path, monkeypatch):
     with pytest.raises(airsift.UsageError, match="in: cannot be read"):
         airsift.label(archive, tmp_path)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr("airsift.tables.listing.QUICK_PATIENCE_S", 0)
+    monkeypatch.setattr("airsift.inputs.listing.QUICK_PATIENCE_S", 0)
     with pytest.raises(airsift.AirsiftError, match="Could not connect") as away:
         airsift.label(archive, tmp_path)
     assert not isinstance(away.value, airsift.UsageError), "status 2 would never be retried"

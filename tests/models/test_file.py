@@ -7,7 +7,7 @@ import pytest
 
 from airsift.errors import UsageError
 from airsift.models.file import SHIPPED_NAMES, model_from_bytes, model_to_bytes
-from airsift.tables.model_store import read_model_bytes
+from airsift.models.store import read_model_bytes
 
 
 def altered(data, change):

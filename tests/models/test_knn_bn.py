@@ -13,12 +13,12 @@ from airsift.errors import UsageError
 from airsift.features.names import CELL_STATISTICS
 from airsift.labels import Label
 from airsift.models.base import Decoding
-from airsift.models.chances import LEARNT_LABELS
 from airsift.models.examples import Examples
 from airsift.models.file import model_from_bytes, model_to_bytes
 from airsift.models.knn_bn import knn
 from airsift.models.knn_bn.fit import combine, decisions, fit_knn_bn
 from airsift.models.knn_bn.networks import all_patterns, criterion_c, error_counts, posteriors
+from airsift.models.probabilities import LEARNT_LABELS
 from tests.support.examples import blobs, partitioned
 
 TRAIN, UNSEEN = (blobs(1500, features=18, draw=draw) for draw in (0, 1))

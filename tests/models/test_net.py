@@ -12,8 +12,8 @@ from airsift.grid import HALO_S
 from airsift.labels import Label
 from airsift.models.base import Decoding
 from airsift.models.file import SHIPPED_FOLDER, model_from_bytes, model_to_bytes
-from airsift.models.net import Net
-from airsift.tables.model_store import load_model
+from airsift.models.net.model import Net
+from airsift.models.store import load_model
 from tests.support.media import RATE, demo, tone
 
 

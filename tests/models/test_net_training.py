@@ -6,19 +6,19 @@ import pytest
 from airsift.errors import UsageError
 from airsift.features.frames import frames_of
 from airsift.labels import Label
-from airsift.models.net import GRAPH_FILE, Net, net_input
-from airsift.models.net_training import effects
-from airsift.models.net_training.bank import Clip, Shelf, build_bank, variant_counts
-from airsift.models.net_training.scenes import Studio
+from airsift.models.net.augment import effects
+from airsift.models.net.augment.mixer import Studio
+from airsift.models.net.augment.pool import Clip, Shelf, build_bank, variant_counts
+from airsift.models.net.model import GRAPH_FILE, Net, net_input
 from tests.support.media import RATE, demo
 from tests.support.needs import missing
 
 try:
     import torch
 
-    from airsift.models.net_training import fit
-    from airsift.models.net_training.graph import graph_bytes
-    from airsift.models.net_training.network import Network
+    from airsift.models.net import fit
+    from airsift.models.net.graph import graph_bytes
+    from airsift.models.net.network import Network
 except ImportError:
     torch = None
 

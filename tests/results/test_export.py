@@ -13,8 +13,8 @@ from praatio import textgrid
 from pyannote.database.util import load_rttm
 
 import airsift
-from airsift.results import label_studio
-from airsift.results.shaping import Span, spans_of_talk
+from airsift.results.export import label_studio
+from airsift.results.export.shaping import Span, spans_of_talk
 from tests.support.synthetic import Made, write_tables
 
 RUNS = [("silence", 1), ("speech", 2.5), ("both", 2), ("music", 3600), ("missing", 1), ("noise", 1)]

@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import airsift
-from airsift.results.database import NAMES
-from airsift.results.printing import write_rows
-from airsift.results.query import answer
+from airsift.results.query.database import NAMES
+from airsift.results.query.printing import write_rows
+from airsift.results.query.query import answer
 from tests.support.synthetic import Made, write_archive, write_tables
 
 STATION = '=SUM(1),"x"\'; DROP VIEW segments;\x1b[2J é'

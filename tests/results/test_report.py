@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import airsift
-from airsift.results import summary, timelines
+from airsift.results.report import summary, timelines
 from tests.support import needs
 from tests.support.synthetic import Made, write_archive, write_tables
 

@@ -6,7 +6,7 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airsift.tables.storage import locate
+from airsift.storage.locations import locate
 from tests.support.media import demo, wav
 
 TABLES = ("recordings", "segments", "features")

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.signal
 
 import airsift
-from airsift.audio.programme import open_programme
+from airsift.audio.select_track import open_programme
 from airsift.audio.shards import Shard, ShardReader
 
 RATE = 16_000

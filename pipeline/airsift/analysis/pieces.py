@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.analysis.content import SOUND, decibels
-from airsift.analysis.evidence import Measures
+from airsift.analysis.extract import Measures
+from airsift.analysis.silence import SOUND, decibels
 from airsift.features.frames import Floats
 from airsift.features.names import PIECE_FEATURES
 from airsift.features.regions import region_starts

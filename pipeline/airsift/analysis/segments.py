@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.analysis.content import QUIET_NOISE_DB, SOUND
 from airsift.analysis.settings import Settings
+from airsift.analysis.silence import QUIET_NOISE_DB, SOUND
 from airsift.grid import TICKS_PER_S
 from airsift.labels import Label
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from airsift.analysis.evidence import Evidence, Scorer, shard_evidence
-from airsift.analysis.reduce import Labelled, reduce_recording, scorer_of
+from airsift.analysis.classify import Labelled, reduce_recording, scorer_of
+from airsift.analysis.extract import Evidence, Scorer, shard_evidence
 from airsift.analysis.settings import Settings
-from airsift.audio.programme import open_programme
+from airsift.audio.select_track import open_programme
 from airsift.audio.shards import Shard, ShardReader, first_shard
 from airsift.audio.track import Track
 from airsift.models.base import Model

@@ -8,7 +8,7 @@ from typing import cast
 import av
 from av.audio.codeccontext import AudioCodecContext
 
-from airsift.audio.bare_frames import codec_of
+from airsift.audio.elementary import codec_of
 from airsift.audio.timeline import PRE_ROLL_S, PlacedRun
 from airsift.audio.track import Track
 from airsift.errors import RecordingError

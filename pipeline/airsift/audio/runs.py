@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import av
 
-from airsift.audio.bare_frames import ASK_FFMPEG, FrameSeconds, whole_ac3_blocks
+from airsift.audio.elementary import ASK_FFMPEG, FrameSeconds, whole_ac3_blocks
 
 JITTER_S = 0.06
 """Timestamps may be this far off without meaning a break."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from airsift.audio.decode import stretches
-from airsift.audio.tape import Samples, Tape
+from airsift.audio.resampler import Samples, Tape
 from airsift.audio.timeline import PRE_ROLL_S, Checkpoint, Ending, PlacedRun, Timeline
 from airsift.audio.track import Track
 from airsift.grid import CHUNK_S, HALO_S, SAMPLE_RATE

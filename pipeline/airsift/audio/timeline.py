@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import av
 
-from airsift.audio import claims, limits
-from airsift.audio.bare_frames import frame_seconds, lost_bytes
+from airsift.audio import headers, limits
 from airsift.audio.container import BROADCAST_STREAMS
+from airsift.audio.elementary import frame_seconds, lost_bytes
 from airsift.audio.runs import JITTER_S, Run, counted_runs, stamped_runs
 from airsift.audio.track import Track
 from airsift.grid import HALO_S
@@ -133,7 +133,7 @@ class Timeline:
 
     def _first_clock(self, run: Run) -> Clock:
         stamp_s = run.stamp_s or 0.0
-        origin_s = claims.origin_s(self._track.container, self._track.stream, stamp_s)
+        origin_s = headers.origin_s(self._track.container, self._track.stream, stamp_s)
         clock = Clock(end_s=stamp_s - origin_s, offset_s=-origin_s, lead_s=stamp_s - origin_s)
         if self._seconds_of is None or self._track.facts.container == "wav":
             return clock

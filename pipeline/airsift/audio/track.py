@@ -12,8 +12,8 @@ from av.audio.stream import AudioStream
 from av.stream import Discard
 
 from airsift.audio import limits
-from airsift.audio.claims import claimed_length
 from airsift.audio.container import format_of, open_container
+from airsift.audio.headers import claimed_length
 from airsift.audio.wav import wav_claim
 from airsift.errors import RecordingError
 

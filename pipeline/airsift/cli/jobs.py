@@ -28,7 +28,7 @@ def run(
 
 def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int:
     """`airsift.run`. Returns 0, or 3 if some recordings failed. Every step is checked first."""
-    from airsift.tables.storage import is_url, locate
+    from airsift.storage.locations import is_url, locate
 
     calls = parse_job(job, scheduler=scheduler)
     status = 0
@@ -46,8 +46,8 @@ def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int
 def parse_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> list[Any]:
     """Each step as the command line would have parsed it."""
     from airsift.cli import app
-    from airsift.tables.secrets import without_secrets
-    from airsift.tables.storage import read_bytes
+    from airsift.storage.locations import read_bytes
+    from airsift.storage.redaction import without_secrets
 
     name = without_secrets(os.fspath(job))
     try:

@@ -16,7 +16,7 @@ import airsift
 from airsift.errors import Interrupted
 
 if TYPE_CHECKING:
-    from airsift.engine.summary import Summary
+    from airsift.commands.summary import Summary
 
 SOME_FAILED = 3
 DEMO_RECORDING = Path(airsift.__file__).parent / "demo" / "demo.ogg"

@@ -57,8 +57,8 @@ def query(
     Views: shares_by_hour, shares_by_day, shares_by_month, dead_air, coverage_gaps,
     coverage_overlaps.
     """
-    from airsift.results.printing import write_rows
-    from airsift.results.query import answer
+    from airsift.results.query.printing import write_rows
+    from airsift.results.query.query import answer
 
     with answer(out, sql, timezone=timezone) as rows:
         if rows is not None:

@@ -1,1 +1,1 @@
-"""Jobs: the only code that knows Dask."""
+"""How work runs: the cluster, the plan, its execution, and the decoder processes."""

@@ -7,9 +7,9 @@ import zlib
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from airsift.tables.airtime import OnAir
-from airsift.tables.ledger import Ledger, Standing
-from airsift.tables.sources import Source
+from airsift.inputs.path_pattern import OnAir
+from airsift.inputs.sources import Source
+from airsift.tables.done_index import Ledger, Standing
 
 _BATCH = 1000
 _MOST_RESTAMPS = 100_000

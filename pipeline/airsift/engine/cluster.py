@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from airsift.engine.site import Site, usable_cpus
+from airsift.engine.context import Site, usable_cpus
 from airsift.errors import AirsiftError, UsageError
-from airsift.tables.secrets import without_secrets
+from airsift.storage.redaction import without_secrets
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from airsift.engine import tasks
 from airsift.engine.backlog import Backlog
 from airsift.engine.flight import Flight
-from airsift.tables.ledger import Ledger
+from airsift.tables.done_index import Ledger
 from airsift.tables.output import Output
 from airsift.tables.parts import FULL_PART_BYTES, SMALL_PART_BYTES, Edits, Part, groups_to_merge
 

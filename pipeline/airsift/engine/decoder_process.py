@@ -14,9 +14,9 @@ from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 
 from airsift.analysis.steps import Media
-from airsift.engine.media_files import RandomAccess, Watched
 from airsift.errors import PassingError, RecordingError
 from airsift.models.file import model_from_bytes
+from airsift.storage.files import RandomAccess, Watched
 
 _PULSE_S = 0.25
 _READ_BYTES = 1 << 20

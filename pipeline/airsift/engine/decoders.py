@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 from airsift.engine.decoder_process import HeldModel, OpenFile
 from airsift.engine.remote_file import RemoteFile
 from airsift.errors import AirsiftError, PassingError
-from airsift.tables.sources import Source
-from airsift.tables.storage import is_url
+from airsift.inputs.sources import Source
+from airsift.storage.locations import is_url
 
 T = TypeVar("T")
 Answer = Callable[..., Any]

@@ -15,7 +15,7 @@ from airsift.engine.flight import Flight
 from airsift.engine.progress import Progress
 from airsift.engine.split_recording import SplitRecording
 from airsift.errors import AirsiftError, RecordingError
-from airsift.tables.sources import Source
+from airsift.inputs.sources import Source
 from airsift.tables.tally import Tally
 
 MOST_FILES_IN_PACK = 500

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from airsift.engine.cluster import Runner, scheduler_lost
 from airsift.errors import AirsiftError
-from airsift.tables.s3 import KeysNeededError
+from airsift.storage.s3 import KeysNeededError
 
 T = TypeVar("T")
 

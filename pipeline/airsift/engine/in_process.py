@@ -5,12 +5,12 @@ import io
 from collections.abc import Iterator
 
 from airsift.analysis.steps import Media
-from airsift.engine.media_files import RandomAccess, Watched
 from airsift.engine.remote_file import RemoteFile
 from airsift.errors import PassingError
-from airsift.tables.sources import Source
-from airsift.tables.storage import is_url
-from airsift.tables.store_errors import cause_of
+from airsift.inputs.sources import Source
+from airsift.storage.files import RandomAccess, Watched
+from airsift.storage.locations import is_url
+from airsift.storage.retry import cause_of
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from dask.delayed import delayed
 from distributed import Client
 from tlz import partition_all
 
-from airsift.engine.site import Site
+from airsift.engine.context import Site
 from airsift.models.examples import Examples
 
 T = TypeVar("T")

@@ -3,9 +3,9 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from airsift.errors import PassingError
-from airsift.tables.sources import Source
-from airsift.tables.storage import locate
-from airsift.tables.store_errors import cause_of, is_store_error, patiently
+from airsift.inputs.sources import Source
+from airsift.storage.locations import locate
+from airsift.storage.retry import cause_of, is_store_error, patiently
 
 BLOCK_BYTES = 4 << 20
 _BLOCKS_AHEAD = 3

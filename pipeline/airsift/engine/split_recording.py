@@ -7,7 +7,7 @@ tells for free; skimming it tells ten times sooner, and is done only when worker
 from airsift.analysis.steps import Split
 from airsift.audio.shards import Shard
 from airsift.errors import RecordingError
-from airsift.tables.sources import Source
+from airsift.inputs.sources import Source
 
 
 class SplitRecording:

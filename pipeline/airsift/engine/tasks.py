@@ -8,24 +8,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from airsift.analysis import steps
-from airsift.analysis.evidence import Evidence
+from airsift.analysis.extract import Evidence
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Split, Splitting
 from airsift.audio.shards import Shard
+from airsift.engine.context import Site
 from airsift.engine.decoder_process import Asker, HeldModel
 from airsift.engine.decoders import StoppedError
 from airsift.engine.remote_file import BLOCK_BYTES, RemoteFile
-from airsift.engine.site import Site
 from airsift.errors import AirsiftError, PassingError, RecordingError
+from airsift.inputs.sources import Source
 from airsift.models.file import digest_of
+from airsift.storage.locations import in_parallel, is_url, locate, remove_file
+from airsift.storage.redaction import without_secrets
+from airsift.storage.retry import patiently
 from airsift.tables import layout
 from airsift.tables.parts import Edits, Part, discard, rewrite, stage
 from airsift.tables.rows import Outcome, rows_of
-from airsift.tables.secrets import without_secrets
 from airsift.tables.shard_store import load_evidence, save_evidence
-from airsift.tables.sources import Source
-from airsift.tables.storage import in_parallel, is_url, locate, remove_file
-from airsift.tables.store_errors import patiently
 from airsift.tables.tally import Tally
 
 PACK_S = 10.0

@@ -26,7 +26,7 @@ SHIPPED_NAMES = ("default", "knn-bn", "c45")
 
 _HEADER = "model.json"
 _CLASS_OF_KIND = {
-    "net": "airsift.models.net:Net",
+    "net": "airsift.models.net.model:Net",
     "knn-bn": "airsift.models.knn_bn:KnnBn",
     "c45": "airsift.models.c45:C45Frames",
     "c45-rows": "airsift.models.c45:C45Rows",

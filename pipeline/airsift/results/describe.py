@@ -5,8 +5,8 @@ import json
 from airsift.models.c45.model import C45
 from airsift.models.c45.rules import rules
 from airsift.models.knn_bn import KnnBn
-from airsift.tables.model_store import load_model
-from airsift.tables.storage import Location
+from airsift.models.store import load_model
+from airsift.storage.locations import Location
 
 
 def describe(model: Location) -> str:

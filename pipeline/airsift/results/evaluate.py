@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airsift.errors import UsageError
+from airsift.inputs.annotations import Annotated, LabelMap, label_pairs, read_annotations
 from airsift.labels import LABEL_NAMES, Label
 from airsift.results.evaluation import Evaluation, RecordingScore
 from airsift.results.metrics import boundary_counts
 from airsift.spans import UNLABELLED, Spans, confusion, error_rate
-from airsift.tables.annotations import Annotated, LabelMap, label_pairs, read_annotations
-from airsift.tables.annotations.matching import match_recordings, table_parts
-from airsift.tables.storage import Location
+from airsift.storage.locations import Location
+from airsift.tables.matching import match_recordings, table_parts
 
 OVERHANG_S = 1.0
 """Annotations may pass the end of a recording by this much through rounding and codec delay."""

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from duckdb import DuckDBPyConnection
 
 from airsift.errors import UsageError
-from airsift.tables.storage import Location, is_url, locate
+from airsift.storage.locations import Location, is_url, locate
 
 
 @dataclass(frozen=True)

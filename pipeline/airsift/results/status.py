@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from airsift.engine.progress import describe_progress
+from airsift.storage.locations import Location, locate
 from airsift.tables.layout import table_files
 from airsift.tables.lease import last_job, may_be_alive
-from airsift.tables.storage import Location, locate
 from airsift.tables.tally import Tally, tally_of_files
 
 _SILENT_FOR_S = 60

@@ -1,1 +1,1 @@
-"""What is read and stored: inputs, annotations, the output tables and their commits."""
+"""OUT and nothing else: the schemas, parts, commits, and what is done."""

@@ -9,10 +9,11 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from airsift.errors import UsageError
-from airsift.tables.schemas import FORMAT_VERSION, VERSION_KEY
-from airsift.tables.secrets import without_secrets
-from airsift.tables.storage import Location, list_files, locate
-from airsift.tables.store_errors import patiently, reported
+from airsift.inputs.sources import full_location
+from airsift.storage.locations import Location, list_files, locate
+from airsift.storage.redaction import without_secrets
+from airsift.storage.retry import QUICK_PATIENCE_S, patiently, reported
+from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS, VERSION_KEY
 
 CONTROL = "_airsift"
 SETTINGS = f"{CONTROL}/settings.json"
@@ -22,8 +23,9 @@ LOCKS = f"{CONTROL}/lock"
 STAGING = f"{CONTROL}/staging"
 SHARDS = f"{CONTROL}/shards"
 
-QUICK_PATIENCE_S = 4.0
-"""For the first look at a location, where a mistake is likelier than an outage."""
+
+def own_folders(out: Location) -> list[str]:
+    return [f"{full_location(out).rstrip('/')}/{name}" for name in (*SCHEMAS, CONTROL)]
 
 
 def part_path(root: str, table: str, part: str, *, staged: bool = False) -> str:

@@ -20,9 +20,9 @@ import psutil
 from fsspec import AbstractFileSystem
 
 from airsift.errors import AirsiftError
-from airsift.tables.layout import LOCKS, QUICK_PATIENCE_S
-from airsift.tables.storage import is_local, list_files, remove_file, write_bytes
-from airsift.tables.store_errors import patiently
+from airsift.storage.locations import is_local, list_files, remove_file, write_bytes
+from airsift.storage.retry import QUICK_PATIENCE_S, patiently
+from airsift.tables.layout import LOCKS
 
 BEAT_S = 1.5
 LEASE_S = 8.0

@@ -8,13 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from airsift.errors import AirsiftError, UsageError
-from airsift.tables import layout
-from airsift.tables.layout import Commit, list_parts, part_path, unfinished_commit
-from airsift.tables.lease import Lease
-from airsift.tables.parts import Part, discard
-from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS
-from airsift.tables.secrets import without_secrets
-from airsift.tables.storage import (
+from airsift.storage.locations import (
     Location,
     in_parallel,
     is_local,
@@ -23,7 +17,13 @@ from airsift.tables.storage import (
     remove_file,
     write_bytes,
 )
-from airsift.tables.store_errors import cause_of, is_store_error, patiently, reported
+from airsift.storage.redaction import without_secrets
+from airsift.storage.retry import QUICK_PATIENCE_S, cause_of, is_store_error, patiently, reported
+from airsift.tables import layout
+from airsift.tables.layout import Commit, list_parts, part_path, unfinished_commit
+from airsift.tables.lease import Lease
+from airsift.tables.parts import Part, discard
+from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS
 
 
 class Output:
@@ -103,7 +103,7 @@ class Output:
     def _stored_settings(self) -> dict[str, Any] | None:
         path = f"{self.root}/{layout.SETTINGS}"
         try:
-            read = patiently(lambda: self.fs.cat_file(path), patience_s=layout.QUICK_PATIENCE_S)
+            read = patiently(lambda: self.fs.cat_file(path), patience_s=QUICK_PATIENCE_S)
         except FileNotFoundError:
             if any(self._listed().values()):
                 raise UsageError(

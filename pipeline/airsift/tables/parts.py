@@ -12,12 +12,12 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from airsift.errors import AirsiftError
-from airsift.tables.airtime import OnAir
+from airsift.inputs.path_pattern import OnAir
+from airsift.storage.locations import in_parallel, remove_file, write_bytes
+from airsift.storage.retry import patiently
 from airsift.tables.layout import part_path
 from airsift.tables.rows import Rows, restamped
 from airsift.tables.schemas import SCHEMAS
-from airsift.tables.storage import in_parallel, remove_file, write_bytes
-from airsift.tables.store_errors import patiently
 
 FULL_PART_BYTES = 32 << 20
 """Of its `features` file: about 700 hours."""

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from airsift.analysis.content import SOUND
+from airsift.analysis.classify import Labelled
 from airsift.analysis.pieces import Pieces
-from airsift.analysis.reduce import Labelled
 from airsift.analysis.segments import Spans
+from airsift.analysis.silence import SOUND
 from airsift.errors import PassingError, RecordingError
 from airsift.features.names import PIECE_FEATURES
 from airsift.grid import TICKS_PER_S
+from airsift.inputs.path_pattern import OnAir
+from airsift.inputs.sources import NOT_ON_AIR, Source
 from airsift.labels import LABEL_NAMES, Label
-from airsift.tables.airtime import OnAir
 from airsift.tables.schemas import FEATURES, RECORDINGS, SEGMENTS, UTC_TIME
-from airsift.tables.sources import NOT_ON_AIR, Source
 
 Rows = dict[str, pa.Table]
 """The same recordings in each table, by the table's name."""

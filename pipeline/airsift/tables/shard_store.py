@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from fsspec import AbstractFileSystem
 
-from airsift.analysis.evidence import Evidence, Measures
+from airsift.analysis.extract import Evidence, Measures
 from airsift.audio.shards import Shard
 from airsift.audio.timeline import Checkpoint, Clock, Ending, Mark
 from airsift.audio.track import TrackFacts
-from airsift.tables.storage import write_bytes
-from airsift.tables.store_errors import patiently
+from airsift.storage.locations import write_bytes
+from airsift.storage.retry import patiently
 
 
 def save_evidence(fs: AbstractFileSystem, path: str, evidence: Evidence) -> None:

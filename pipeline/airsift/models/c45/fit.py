@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from airsift.models.c45.criterion import Options, best_tests, may_split
 from airsift.models.c45.grow import fit_tree
+from airsift.models.c45.histogram import MOST_NODES, add_tallies, cuts_of, tally_part
 from airsift.models.c45.prune import prune_by_counts
-from airsift.models.c45.tally import MOST_NODES, add_tallies, cuts_of, tally_part
 from airsift.models.c45.tree import LEAF, Indices, Tree
 from airsift.models.examples import Examples, Partitions
 

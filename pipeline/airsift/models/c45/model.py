@@ -16,7 +16,7 @@ from airsift.grid import SHORT_FRAMES_PER_S, TICKS_PER_S
 from airsift.labels import Label
 from airsift.models.base import Decoding, FrameModel, Model, PieceModel, Verdict
 from airsift.models.c45.tree import Columns, Tree
-from airsift.models.chances import labels_named, verdict_of
+from airsift.models.probabilities import labels_named, verdict_of
 
 FRAMES_PER_TICK = SHORT_FRAMES_PER_S // TICKS_PER_S
 SMOOTHING_TICKS = 31

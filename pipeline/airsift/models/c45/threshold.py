@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.models.c45.tally import Tally, add_tallies, tally_part, unpacked
+from airsift.models.c45.histogram import Tally, add_tallies, tally_part, unpacked
 from airsift.models.c45.tree import Tree
 from airsift.models.examples import Partitions
 

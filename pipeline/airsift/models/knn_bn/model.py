@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from airsift.features.names import STATISTICS_OF
 from airsift.labels import Label
 from airsift.models.base import Decoding, PieceModel, Verdict
-from airsift.models.chances import labels_named, verdict_of
+from airsift.models.probabilities import labels_named, verdict_of
 
 NETWORKS = ("bnc", "naive", "full")
 

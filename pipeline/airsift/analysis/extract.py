@@ -1,0 +1,134 @@
+"""The map step: a shard's audio to the little that the reduce step needs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.audio.resampler import add_hole
+from airsift.audio.shards import Shard, ShardReader
+from airsift.audio.timeline import Ending
+from airsift.audio.track import Track, TrackFacts
+from airsift.features.castan import castan_features
+from airsift.features.cells import cell_statistics
+from airsift.features.frames import Floats, Frames, frame_blocks
+from airsift.features.regions import rms_moments
+from airsift.grid import BLOCK_S, CELLS_PER_S, CHUNK_S, HALO_S, TICKS_PER_S
+
+Scorer = Callable[[Frames], Floats]
+"""Frames -> (ticks, k), such as `FrameModel.score`."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Whole seconds of each."""
+
+    level: Floats
+    """(ticks,): power."""
+    rms_moments: NDArray[np.float64]
+    """(seconds, 2)."""
+    cells: Floats
+    """(cells, 24), in the order of `PIECE_FEATURES`."""
+    scores: Floats
+    """(ticks, k): from the scorer. k is 0 without one."""
+
+    @classmethod
+    def join(cls, parts: Iterable["Measures"]) -> "Measures | None":
+        """Grows in place, so that a day of them is never held twice. None if there are none."""
+        buffers, last = [bytearray() for _ in fields(cls)], None
+        for last in parts:
+            for buffer, values in zip(buffers, vars(last).values(), strict=True):
+                buffer += values.tobytes()
+        if last is None:
+            return None
+        level, moments, cells, scores = (
+            np.frombuffer(buffer, like.dtype)
+            for buffer, like in zip(buffers, vars(last).values(), strict=True)
+        )
+        return cls(
+            level,
+            moments.reshape(-1, 2),
+            cells.reshape(-1, last.cells.shape[1]),
+            scores.reshape(len(level), last.scores.shape[1]),
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of a shard, or of a whole recording."""
+
+    facts: TrackFacts | None
+    measures: Measures | None
+    """None for a span with no audio in or after it."""
+    end_s: float
+    holes: list[tuple[float, float]]
+    ending: Ending | None
+    next_shard: Shard | None
+
+    @classmethod
+    def join(cls, shards: Iterable["Evidence"]) -> "Evidence":
+        """Takes one shard at a time."""
+        whole = cls(None, None, 0.0, [], None, None)
+
+        def heard() -> Iterator[Measures]:
+            nonlocal whole
+            for shard in shards:
+                end_s = shard.end_s if shard.measures else whole.end_s
+                whole = replace(shard, measures=None, end_s=end_s, holes=whole.holes)
+                for hole in shard.holes:
+                    add_hole(whole.holes, *hole)
+                if shard.measures:
+                    yield shard.measures
+
+        measures = Measures.join(heard())
+        return replace(whole, measures=measures)
+
+
+def shard_evidence(
+    track: Track,
+    shard: Shard,
+    scorer: Scorer | None,
+    pulse: Callable[[float], None] = lambda _: None,
+) -> Evidence:
+    reader = ShardReader(track, shard, pulse)
+    measures = measure(reader.samples(), shard, scorer)
+    return Evidence(
+        track.facts, measures, reader.end_s, reader.holes, reader.ending, reader.next_shard
+    )
+
+
+def measure(samples: Iterable[Floats], shard: Shard, scorer: Scorer | None) -> Measures | None:
+    """`samples` start at the shard's `first_s`."""
+    chunks = _chunks(frame_blocks(samples), shard)
+    return Measures.join(_chunk_measures(frames, core, scorer) for frames, core in chunks)
+
+
+def _chunks(blocks: Iterator[Frames], shard: Shard) -> Iterator[tuple[Frames, range]]:
+    """Each chunk with its halo, and which of those seconds are the chunk's own."""
+    start_s, lead_s = shard.start_s, shard.start_s - shard.first_s
+    held: list[Frames] = []
+    while start_s != shard.stop_s:
+        wanted = (lead_s + CHUNK_S + HALO_S) // BLOCK_S
+        while len(held) < wanted and (block := next(blocks, None)):
+            held.append(block)
+        seconds = sum(block.seconds for block in held)
+        if seconds <= lead_s:
+            return
+        yield Frames.join(held), range(lead_s, min(lead_s + CHUNK_S, seconds))
+        held = held[(lead_s + CHUNK_S - HALO_S) // BLOCK_S :]
+        start_s, lead_s = start_s + CHUNK_S, HALO_S
+
+
+def _chunk_measures(frames: Frames, core: range, scorer: Scorer | None) -> Measures:
+    castan = castan_features(frames)
+    by_cell = castan.T.reshape(castan.shape[1], frames.seconds * CELLS_PER_S, -1).mean(axis=2).T
+    cells = np.concatenate([cell_statistics(frames), by_cell], axis=1)
+    scores = scorer(frames) if scorer else np.empty((len(frames.level), 0), np.float32)
+    ticks = slice(core.start * TICKS_PER_S, core.stop * TICKS_PER_S)
+    return Measures(
+        level=frames.level[ticks],
+        rms_moments=rms_moments(frames.rms)[core.start : core.stop],
+        cells=cells[core.start * CELLS_PER_S : core.stop * CELLS_PER_S],
+        scores=scores[ticks],
+    )

@@ -1,0 +1,68 @@
+"""`airsift.segment`."""
+
+import functools
+import os
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from airsift.analysis.classify import reduce_recording, scorer_of
+from airsift.analysis.extract import Evidence, measure
+from airsift.analysis.settings import Settings
+from airsift.analysis.steps import read_shard
+from airsift.audio.arrays import array_stretches
+from airsift.audio.resampler import Tape
+from airsift.audio.shards import Shard
+from airsift.engine.in_process import open_source
+from airsift.errors import RecordingError
+from airsift.grid import SAMPLE_RATE
+from airsift.inputs.listing import look_up
+from airsift.inputs.sources import Source
+from airsift.models.base import Model
+from airsift.models.file import model_from_bytes
+from airsift.models.store import read_model_bytes
+from airsift.storage.locations import Location
+from airsift.storage.redaction import without_secrets
+from airsift.tables.rows import rows_of
+
+
+def segment(
+    recording: Location | ArrayLike,
+    *,
+    sample_rate: int = SAMPLE_RATE,
+    model: Location = "default",
+    track: int | None = None,
+    min_segment: float = Settings.min_segment,
+    max_pause: float = Settings.max_pause,
+    favour: str | None = None,
+    unclassified: bool = False,
+) -> pa.Table:
+    """Labels one recording in this process: `start_s`, `end_s`, `label` and `confidence`.
+
+    `recording` is a location, or samples at `sample_rate`: floats from -1 to 1 or integers, mono or
+    with the channels along the shorter axis. Raises `RecordingError` if it cannot be read.
+    """
+    settings = Settings(track, min_segment, max_pause, favour, unclassified)
+    fitted = _model(read_model_bytes(model), without_secrets(os.fspath(model)))
+    source = Source("samples")
+    try:
+        if isinstance(recording, str | os.PathLike):
+            source = look_up(os.fspath(recording))[1]
+            with open_source(source) as media:
+                evidence = read_shard(media, fitted, track, Shard())
+        else:
+            tape = Tape()
+            samples = tape.play(array_stretches(np.asarray(recording), int(sample_rate)))
+            measures = measure(samples, Shard(), scorer_of(fitted))
+            evidence = Evidence(None, measures, tape.end_s, tape.holes, None, None)
+        labelled = reduce_recording(evidence, fitted, settings)
+    except RecordingError as error:
+        raise type(error)(f"{source.name}: {error}.") from None
+    segments = rows_of([(source, labelled)], model="")["segments"]
+    return segments.select(["start_s", "end_s", "label", "confidence"])
+
+
+@functools.lru_cache(4)
+def _model(data: bytes, name: str) -> Model:
+    return model_from_bytes(data, name=name).model

@@ -1,0 +1,1 @@
+"""What the user hands in: recordings, manifests, path patterns, dates and annotations."""

@@ -1,0 +1,82 @@
+"""`LAYERS` in torch, and the way between its parameters and a `Net`'s weights."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from airsift.models.net.model import LAYERS, Layer
+
+
+class Convolution(nn.Module):
+    def __init__(self, layer: Layer, *, batch_norm: bool) -> None:
+        super().__init__()
+        self.layer = layer
+        # Muon optimises matrices. Seen as a kernel, this one has its channels last, which is fast.
+        fan_in = layer.inputs * layer.kernel[0] * layer.kernel[1]
+        self.matrix = nn.Parameter(torch.randn(layer.outputs, fan_in) / fan_in**0.5)
+        self.bias = None if batch_norm else nn.Parameter(torch.zeros(layer.outputs))
+        self.norm = nn.BatchNorm2d(layer.outputs, momentum=0.02) if batch_norm else None
+        if self.norm and layer.residual:
+            nn.init.constant_(self.norm.weight, 0.4)
+
+    @property
+    def kernel(self) -> Tensor:
+        return self.matrix.view(self.layer.outputs, *self.layer.kernel, -1).permute(0, 3, 1, 2)
+
+    def forward(self, signal: Tensor) -> Tensor:
+        layer = self.layer
+        result = torch.conv2d(
+            signal, self.kernel, self.bias, layer.stride, layer.padding, layer.dilation
+        )
+        if self.norm:
+            result = self.norm(result)
+        return result + signal if layer.residual else result
+
+    def folded(self) -> tuple[Tensor, ...]:
+        """The kernel and bias that do the same without batch normalisation."""
+        if (norm := self.norm) is None:
+            assert self.bias is not None
+            return self.kernel, self.bias
+        assert norm.running_mean is not None
+        assert norm.running_var is not None
+        return fuse_conv_bn_weights(
+            self.kernel, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+        )
+
+
+class Network(nn.Module):
+    def __init__(self, *, batch_norm: bool = True) -> None:
+        super().__init__()
+        self.convolutions = [
+            Convolution(layer, batch_norm=batch_norm and layer is not LAYERS[-1])
+            for layer in LAYERS
+        ]
+        self.registered = nn.ModuleList(self.convolutions)
+
+    def forward(self, signal: Tensor) -> Tensor:
+        """(clips, 2, bands, frames) -> (clips, ticks, 4) log-odds."""
+        signal = signal.contiguous(memory_format=torch.channels_last)
+        for convolution in self.convolutions[:-1]:
+            signal = convolution(signal).relu_()
+        return self.convolutions[-1](signal)[:, :, 0].transpose(1, 2).float()
+
+    def to_weights(self) -> dict[str, NDArray[np.float16]]:
+        return {
+            f"{name}{index}": tensor.detach().contiguous().numpy().astype(np.float16)
+            for index, convolution in enumerate(self.convolutions)
+            for name, tensor in zip(("weight", "bias"), convolution.folded(), strict=True)
+        }
+
+    @classmethod
+    def from_weights(cls, weights: Mapping[str, NDArray[np.float16]]) -> Self:
+        network = cls(batch_norm=False)
+        with torch.no_grad():
+            for index, convolution in enumerate(network.convolutions):
+                for name, tensor in zip(("weight", "bias"), convolution.folded(), strict=True):
+                    tensor.copy_(torch.tensor(weights[f"{name}{index}"]))
+        return network

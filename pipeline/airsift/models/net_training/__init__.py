@@ -1,1 +1,0 @@
-"""Training the net. Only this package needs torch and onnx, the `train` extra."""

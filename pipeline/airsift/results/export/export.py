@@ -1,0 +1,123 @@
+"""Labels as files for other programs, in a tree that mirrors the input."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date
+from itertools import chain, groupby
+from operator import itemgetter
+
+from duckdb import DuckDBPyConnection
+
+from airsift.errors import UsageError
+from airsift.labels import SHOWN_LABELS
+from airsift.results.export.formats import FORMATS, Labelled
+from airsift.results.export.label_studio import task_files
+from airsift.results.export.saving import write_files
+from airsift.results.export.shaping import Span, spans_of_talk
+from airsift.results.mirror import Mirror
+from airsift.results.query.database import batches_of, connect, narrow
+from airsift.results.query.selection import Names, Selection, as_names
+from airsift.storage.locations import Location
+
+LABEL_STUDIO = "label-studio"
+
+log = logging.getLogger("airsift")
+
+
+def export(
+    out: Location,
+    output: Location,
+    *,
+    format: str,
+    recording: Names = None,
+    station: Names = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    timezone: str | None = None,
+    least_confident: int | None = None,
+    label: Names = None,
+    speech_spans: bool = False,
+    pad_seconds: float = 0.5,
+    max_seconds: float = 30.0,
+    root: Location | None = None,
+    audio_url: str | None = None,
+    overwrite: bool = False,
+) -> list[str]:
+    """Write the labels in `out` to the folder `output`, and return the files' paths within it.
+
+    `docs/exports.md` describes the formats and options.
+    """
+    labels = [name.strip().lower() for names in as_names(label) for name in names.split(",")]
+    _check(format, labels, least_confident, pad_seconds, max_seconds)
+    with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
+        narrow(db, Selection(recording, station, since, until), timezone)
+        mirror = Mirror.of(db, root)
+        _choose(db, by_confidence=format == LABEL_STUDIO, least_confident=least_confident)
+
+        def shaped(labelled: Labelled) -> Labelled:
+            spans = [span for span in labelled.spans if not labels or span.label in labels]
+            if speech_spans:
+                spans = spans_of_talk(
+                    spans, labelled.duration_s, pad_s=pad_seconds, longest_s=max_seconds
+                )
+            return labelled._replace(spans=spans)
+
+        recordings = map(shaped, _chosen(db, mirror))
+        if format == LABEL_STUDIO:
+            files = task_files(recordings, mirror, audio_url)
+            return write_files(files, output, overwrite=overwrite, at_once=1)
+        extension, text = FORMATS[format]
+        files = ((labelled.name + extension, text(labelled)) for labelled in recordings)
+        return write_files(files, output, overwrite=overwrite, at_once=256)
+
+
+def _check(format: str, labels: list[str], count: int | None, pad_s: float, most_s: float) -> None:
+    if format not in (*FORMATS, LABEL_STUDIO):
+        raise UsageError(f"No format {format!r}. Choose {', '.join(FORMATS)} or {LABEL_STUDIO}.")
+    if unknown := [label for label in labels if label not in SHOWN_LABELS]:
+        raise UsageError(f"No label {unknown[0]!r}. Choose from {', '.join(SHOWN_LABELS)}.")
+    if count is not None and count < 1:
+        raise UsageError("--least-confident must be 1 or more.")
+    if not (0 <= pad_s < 1e9 and 1 <= most_s < 1e9):
+        raise UsageError("--pad-seconds must be 0 or more, and --max-seconds 1 or more.")
+
+
+def _choose(db: DuckDBPyConnection, *, by_confidence: bool, least_confident: int | None) -> None:
+    """Makes the table `chosen`: the recordings to export, each with its `place` in line."""
+    [(failed,)] = db.sql("SELECT count(*) FROM recordings WHERE status = 'failed'").fetchall()
+    if failed:
+        log.warning("Recordings that failed have no labels to export: %d.", failed)
+    doubts = "SELECT '' AS recording, NULL::DOUBLE AS confidence"
+    if by_confidence or least_confident:
+        doubts = """
+            SELECT recording, round(weighted_avg(confidence, end_s - start_s), 4) AS confidence
+            FROM segments SEMI JOIN recordings USING (recording)
+            WHERE label != 'missing' GROUP BY recording"""
+    db.execute(
+        f"""CREATE TABLE chosen AS
+        SELECT row_number() OVER (ORDER BY confidence, recording)::INT AS place,
+               recording, duration_s, station, confidence
+        FROM recordings LEFT JOIN ({doubts}) USING (recording)
+        WHERE status != 'failed' ORDER BY place LIMIT ?""",
+        [least_confident],
+    )
+
+
+def _chosen(db: DuckDBPyConnection, mirror: Mirror) -> Iterator[Labelled]:
+    # Names are settled among all recordings, so that they do not depend on the selection.
+    everything = [
+        name for (name,) in db.sql("SELECT recording FROM internal.recordings").fetchall()
+    ]
+    names = dict(zip(everything, mirror.names(everything), strict=True))
+    chosen = db.sql("FROM chosen ORDER BY place").fetchall()
+    segments = db.sql(
+        """SELECT place, start_s, end_s, label, segments.confidence
+        FROM chosen LEFT JOIN segments USING (recording) ORDER BY place, start_s"""
+    )
+    rows = chain.from_iterable(
+        zip(*batch.to_pydict().values(), strict=True) for batch in batches_of(segments)
+    )
+    for place, own_rows in groupby(rows, itemgetter(0)):
+        _, recording, duration_s, station, confidence = chosen[place - 1]
+        spans = [Span(*row[1:]) for row in own_rows if row[3]]
+        yield Labelled(recording, names[recording], duration_s, spans, station, confidence)

@@ -1,0 +1,56 @@
+"""Which recordings a command looks at."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from airsift.errors import UsageError
+from airsift.inputs.dates import DateReader
+from airsift.inputs.zones import zone_named
+
+Names = str | Iterable[str] | None
+"""One name or several. None means all."""
+
+
+def as_names(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def literal(text: object) -> str:
+    """Text as an SQL string. DuckDB takes no parameters in the definition of a view."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The recordings that meet every condition given."""
+
+    recording: Names = None
+    """Whole paths, or their ends, with or without wildcards."""
+    station: Names = None
+    since: str | date | None = None
+    until: str | date | None = None
+    """Recordings that start at this time or later are left out."""
+
+    def condition(self, timezone: str | None) -> str:
+        """In SQL, over the columns of `recordings`."""
+        terms = []
+        if patterns := as_names(self.recording):
+            terms.append(" OR ".join(map(_path_ends_in, patterns)))
+        if stations := as_names(self.station):
+            terms.append(f"station IN ({', '.join(map(literal, stations))})")
+        for option, value, relation in (("since", self.since, ">="), ("until", self.until, "<")):
+            if value is not None:
+                try:
+                    instant = DateReader(zone_named(timezone))(value)
+                except ValueError as error:
+                    raise UsageError(f"--{option}: {error}") from None
+                terms.append(f"aired_at {relation} TIMESTAMPTZ {literal(instant)}")
+        return " AND ".join(f"({term})" for term in terms) or "true"
+
+
+def _path_ends_in(pattern: str) -> str:
+    end = "/" + pattern.removeprefix("./")
+    # Brackets are common in file names, so only * and ? are wildcards.
+    glob = "*" + end.replace("[", "[[]").replace("\\", "\\\\")
+    return f"('/' || recording) GLOB {literal(glob)}"

@@ -1,0 +1,1 @@
+"""Files on any store, through fsspec: locations, retries, redaction and reading."""

@@ -1,0 +1,80 @@
+"""Errors of a store: which may pass, waiting those out, and reporting the rest."""
+
+import contextlib
+import errno
+import logging
+import os
+import random
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from airsift.errors import AirsiftError, UsageError
+from airsift.storage.redaction import without_secrets
+
+T = TypeVar("T")
+
+PATIENCE_S = 150.0
+"""How long a store may stay away before a read or write is given up."""
+QUICK_PATIENCE_S = 4.0
+"""For the first look at a location, where a mistake is likelier than an outage."""
+_LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
+_FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+_LASTING_CODES = {errno.EINVAL, errno.EROFS, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
+_LASTING_CODES |= _FULL_CODES
+_NETWORK_PACKAGES = {"aiobotocore", "aiohttp", "botocore", "urllib3"}
+_LASTING_NETWORK_ERRORS = {"NoCredentialsError", "PartialCredentialsError", "ParamValidationError"}
+
+log = logging.getLogger("airsift")
+
+
+def is_store_error(error: BaseException) -> bool:
+    """s3fs lets some of its network libraries' own exceptions through."""
+    return isinstance(error, OSError) or (
+        type(error).__module__.partition(".")[0] in _NETWORK_PACKAGES
+    )
+
+
+def cause_of(error: BaseException) -> str:
+    """A store error in a few words."""
+    if isinstance(error, FileNotFoundError) and not error.strerror:
+        return f"not found ({without_secrets(str(error))})"
+    return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
+
+
+def patiently(action: Callable[[], T], *, patience_s: float | None = None) -> T:
+    """Runs `action`, again with back-off while it fails in a way that may pass."""
+    give_up_at = time.monotonic() + (PATIENCE_S if patience_s is None else patience_s)
+    pause_s = 0.05
+    while True:
+        try:
+            return action()
+        except Exception as error:
+            if not _may_pass(error) or time.monotonic() + pause_s > give_up_at:
+                raise
+            if pause_s > 2:
+                log.warning("The store does not answer (%s). Trying again.", cause_of(error))
+        time.sleep(pause_s * random.uniform(0.5, 1))
+        pause_s = min(2 * pause_s, 5.0)
+
+
+def _may_pass(error: Exception) -> bool:
+    return (
+        is_store_error(error)
+        and not isinstance(error, _LASTING_ERRORS)
+        and getattr(error, "errno", None) not in _LASTING_CODES
+        and type(error).__name__ not in _LASTING_NETWORK_ERRORS
+    )
+
+
+@contextlib.contextmanager
+def reported(location: str | os.PathLike[str], what: str) -> Iterator[None]:
+    """Names the place and the cause. A store that is away or full does not make the call wrong."""
+    try:
+        yield
+    except Exception as error:
+        if not is_store_error(error):
+            raise
+        is_wrong = not _may_pass(error) and getattr(error, "errno", None) not in _FULL_CODES
+        message = f"{without_secrets(os.fspath(location))}: {what}: {cause_of(error)}."
+        raise (UsageError if is_wrong else AirsiftError)(message) from None

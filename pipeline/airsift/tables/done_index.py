@@ -1,0 +1,83 @@
+"""What OUT already holds, small enough to keep for millions of recordings."""
+
+import itertools
+from collections.abc import Sequence
+from enum import Enum
+
+import numpy as np
+import pyarrow as pa
+from fsspec import AbstractFileSystem
+
+from airsift.inputs.path_pattern import OnAir
+from airsift.inputs.sources import Source
+from airsift.labels import LABEL_NAMES
+from airsift.tables.layout import part_path
+from airsift.tables.parts import Part, read_in_turn
+from airsift.tables.tally import Tally
+
+_SECONDS = [f"{label}_s" for label in LABEL_NAMES]
+_KEPT = ["status", "error", "station", "aired_at", *_SECONDS]
+_KEYS = ["recording", "source_size", "source_version", "will_retry"]
+_SEEN = -1
+
+
+class Standing(Enum):
+    TO_DO = "to do"
+    DONE = "done"
+    SEEN_BEFORE = "listed twice"
+
+
+class Ledger:
+    def __init__(self, fs: AbstractFileSystem, root: str, parts: Sequence[Part]) -> None:
+        self.parts: list[Part | None] = list(parts)
+        """Kept up to date by whoever rewrites one."""
+        self._row_of: dict[str, int] = {}
+        versions, tables = [], []
+        part_of: list[int] = []
+        paths = [part_path(root, "recordings", part.name) for part in parts]
+        for index, rows in enumerate(read_in_turn(fs, paths, _KEYS + _KEPT)):
+            names, *state = (rows[key].to_pylist() for key in _KEYS)
+            self._row_of.update(zip(names, itertools.count(len(part_of)), strict=False))
+            versions.append(np.fromiter(map(hash, zip(*state, strict=True)), np.int64))
+            part_of += [index] * len(rows)
+            tables.append(rows.select(_KEPT))
+        self._part_of = np.array(part_of, np.int32)
+        self._versions = np.concatenate(versions) if versions else np.empty(0, np.int64)
+        self._rows = pa.concat_tables(tables).combine_chunks() if tables else None
+        self._done = np.zeros(len(part_of), bool)
+        self._failed_names: dict[int, str] = {}
+        if self._rows is not None:
+            self._station, self._aired_at = (self._rows[n].combine_chunks() for n in OnAir._fields)
+            self._failed = self._rows["speech_s"].is_null().to_numpy()
+
+    def __len__(self) -> int:
+        return len(self._done)
+
+    def meet(self, source: Source) -> tuple[Standing, int | None]:
+        """How a listed recording stands, and its row if OUT has one."""
+        row = self._row_of.get(source.name)
+        if row == _SEEN:
+            return Standing.SEEN_BEFORE, None
+        self._row_of[source.name] = _SEEN
+        if row is None or self._versions[row] != hash((source.size, source.version, False)):
+            return Standing.TO_DO, row
+        self._done[row] = True
+        if self._failed[row]:
+            self._failed_names[row] = source.name
+        return Standing.DONE, row
+
+    def part_of(self, row: int) -> int:
+        return int(self._part_of[row])
+
+    def on_air(self, row: int) -> OnAir:
+        return OnAir(self._station[row].as_py(), self._aired_at[row].as_py())
+
+    def is_labelled(self, row: int) -> bool:
+        return not self._failed[row]
+
+    def tally(self) -> Tally:
+        """Of the recordings that were listed and found done."""
+        if self._rows is None:
+            return Tally()
+        names = [name for _, name in sorted(self._failed_names.items())]
+        return Tally.of(self._rows.filter(self._done), failed_names=names)

@@ -1,0 +1,108 @@
+"""One annotated recording: the rows that it teaches, and how a fitted model does on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.analysis.classify import classify_pieces, reduce_recording
+from airsift.analysis.extract import Evidence
+from airsift.analysis.pieces import Pieces, pieces_of, span_means
+from airsift.analysis.segments import segments_of
+from airsift.analysis.settings import Settings
+from airsift.analysis.silence import SOUND, tick_content, tick_count
+from airsift.errors import RecordingError
+from airsift.features.castan import castan_features
+from airsift.features.frames import Floats, Frames
+from airsift.features.names import CASTAN_FEATURES
+from airsift.grid import TICKS_PER_S
+from airsift.labels import Label
+from airsift.models.base import Model, PieceModel
+from airsift.models.c45.model import FRAMES_PER_TICK, C45Frames
+from airsift.models.examples import FOLDS, Examples
+from airsift.spans import Spans, confusion
+
+LEAST_SHARE_OF_A_PIECE = 2 / 3
+"""A piece teaches a label only if that much of it is so annotated."""
+
+_STRETCH_TICKS = 10 * TICKS_PER_S
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the annotations say of a recording, and its place in the splits."""
+
+    spans: Spans
+    is_held_out: bool
+    fold: int
+    spreads: bool
+    """Moves on a fold every 10 s, as the other folds would have too little of its label."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    lesson: Lesson
+    duration_s: float
+    pieces: Pieces
+    evidence: Evidence | None = None
+    """Kept only to fit on frames, which it holds as its scores."""
+
+    @classmethod
+    def of(cls, lesson: Lesson, evidence: Evidence) -> "Heard":
+        if (measures := evidence.measures) is None:
+            raise RecordingError("it holds no audio that can be decoded")
+        content = tick_content(measures.level[: tick_count(evidence.end_s)], evidence.holes)
+        kept = evidence if measures.scores.size else None
+        return cls(lesson, evidence.end_s, pieces_of(measures, content), kept)
+
+    def examples(self, labels: Sequence[Label], features: Sequence[str]) -> Examples:
+        """Silence, missing time and unannotated time teach nothing."""
+        pieces = self.pieces
+        ticks = np.arange(pieces.ends[-1])
+        annotated = self.lesson.spans.label_at((ticks + 0.5) / TICKS_PER_S)
+        teaches = annotated == np.array(labels)[:, None]
+        teaches &= np.repeat(pieces.content == SOUND, pieces.ends - pieces.starts)
+        if self.evidence:
+            starts = np.flatnonzero(teaches.any(axis=0))
+            columns, classes = self._frames(starts), teaches.argmax(axis=0)[starts]
+            starts, classes = (np.repeat(values, FRAMES_PER_TICK) for values in (starts, classes))
+        else:
+            shares = np.array([span_means(own, pieces.starts) for own in teaches])
+            rows = np.flatnonzero(shares.max(axis=0) >= LEAST_SHARE_OF_A_PIECE)
+            columns = np.array([pieces.features[name][rows] for name in features])
+            starts, classes = pieces.starts[rows], shares.argmax(axis=0)[rows]
+        folds = (self.lesson.fold + self.lesson.spreads * starts // _STRETCH_TICKS) % FOLDS
+        return Examples(columns, classes.astype(np.int8), folds.astype(np.int8))
+
+    def confusion(self, model: Model, settings: Settings) -> NDArray[np.float64]:
+        """What `evaluate` would find after `label` with this model."""
+        if isinstance(model, PieceModel):
+            spans = classify_pieces(self.pieces, self.pieces.starts == 0, model, settings)[0]
+            segments = segments_of(spans, settings)
+        else:
+            assert isinstance(model, C45Frames)
+            assert self.evidence
+            assert self.evidence.measures
+            scores = model.tick_scores(self._frames(slice(None)))
+            scored = replace(self.evidence, measures=replace(self.evidence.measures, scores=scores))
+            segments = reduce_recording(scored, model, settings).segments
+        edges = np.append(0, np.cumsum(segments.ticks)) / TICKS_PER_S
+        estimate = Spans.of(edges[:-1], edges[1:], segments.labels)
+        return confusion(self.lesson.spans.until(self.duration_s), estimate)
+
+    def _frames(self, ticks: NDArray[np.intp] | slice) -> Floats:
+        assert self.evidence
+        assert self.evidence.measures
+        by_frame = self.evidence.measures.scores[ticks].reshape(-1, len(CASTAN_FEATURES))
+        return np.ascontiguousarray(by_frame.T)
+
+    def __sizeof__(self) -> int:
+        measures = self.evidence and self.evidence.measures
+        arrays = [*self.pieces.features.values(), *(vars(measures).values() if measures else ())]
+        return sum(array.nbytes for array in arrays)
+
+
+def frames_by_tick(frames: Frames) -> Floats:
+    """A scorer that passes the second paper's 100 Hz features through."""
+    return castan_features(frames).reshape(-1, FRAMES_PER_TICK * len(CASTAN_FEATURES))

@@ -1,0 +1,112 @@
+"""`airsift train --kind net`: the split, the banks of clips, and the facts of the run."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from airsift.errors import UsageError
+from airsift.inputs.annotations.annotated import Annotated
+from airsift.inputs.annotations.groups import held_out_groups
+from airsift.labels import Label
+from airsift.models.base import Model
+from airsift.models.net.augment.pool import KINDS, build_bank, variant_counts
+from airsift.models.net.augment.singing import with_singing
+from airsift.models.net.model import Net
+from airsift.storage.locations import is_url
+from airsift.training.net_clips import SHORTEST_CLIP_S, ClipReader
+
+log = logging.getLogger("airsift")
+
+STEPS_FROM_SCRATCH = 10_000
+STEPS_TO_ADAPT = 500
+HELD_OUT_SHARE = 0.08
+
+
+def train_net(
+    annotated: Sequence[Annotated],
+    *,
+    start: Model | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    checkpoint: str | None = None,
+    failed: dict[str, str] | None = None,
+) -> tuple[Net, dict[str, Any]]:
+    """A net trained from scratch, or adapted from `start`, and the facts of its training.
+
+    Recordings that cannot be read are left out, and entered in `failed` with the cause.
+    """
+    if not find_spec("torch"):
+        raise UsageError(
+            "Training a net needs an extra. In airsift's clone: pip install '.[train]'"
+        )
+    from airsift.models.net import recipes
+
+    if start is not None and not isinstance(start, Net):
+        raise UsageError(f"--from takes a net, such as `default`, not a {start.kind} model.")
+    if steps is None:
+        steps = STEPS_TO_ADAPT if start else STEPS_FROM_SCRATCH
+    if steps < 1 or seed < 0:
+        raise UsageError(f"--steps is 1 or more and --seed 0 or more, not {steps} and {seed}.")
+
+    saved_at = _checkpoint_path(checkpoint) if checkpoint else None
+
+    reader = ClipReader({} if failed is None else failed)
+    held = _held_out(annotated)
+    training = [one for one in annotated if one.group not in held]
+    validation = [one for one in annotated if one.group in held]
+    log.info("Reading %d recordings, and %d to hold out", len(training), len(validation))
+    rng, seconds = np.random.default_rng(seed), reader.seconds_by_kind(training)
+    _check_contrast(seconds)
+    # A short run would never get round to many variants.
+    variants = variant_counts(seconds, most=1 + steps // 250)
+    clips = reader.clips(training)
+    if "made-singing" not in seconds:  # or the net would take singing for speech
+        clips = with_singing(clips, seconds["speech"], min(steps // 2, 1000), rng)
+    bank = build_bank(clips, variants, min(8 + steps // 20, 200), rng)
+    variants = variant_counts(reader.seconds_by_kind(validation), most=1)
+    held_bank = build_bank(reader.clips(validation), variants, 20, rng)
+    _check_contrast(bank.keys() & KINDS.keys())  # the audio may be shorter than annotated
+
+    net, figures = recipes.train(
+        bank, held_bank, start=start, steps=steps, seed=seed, checkpoint=saved_at
+    )
+    facts = {
+        "recordings": sum(one.recording not in reader.failed for one in training),
+        "hours": {kind: round(total / 3600, 3) for kind, total in sorted(seconds.items())},
+        "steps": steps,
+        "seed": seed,
+        "held_out_groups": len(held),
+        "held_out_recordings": sum(one.recording not in reader.failed for one in validation),
+    }
+    return net, facts | figures
+
+
+def _checkpoint_path(checkpoint: str) -> Path:
+    path = Path(checkpoint).expanduser()
+    if is_url(checkpoint) or not path.parent.is_dir():
+        raise UsageError(f"--checkpoint is a file in a local folder that exists, not {checkpoint}.")
+    return path
+
+
+def _check_contrast(kinds: Collection[str]) -> None:
+    """Shown one of the two alone, a net would learn to hear it everywhere."""
+    for label in (Label.SPEECH, Label.MUSIC):
+        if not any(KINDS[kind].label is label for kind in kinds):
+            raise UsageError(
+                f"The annotations hold no {label.text} of {SHORTEST_CLIP_S} s or more. "
+                "A net learns from both speech and music: annotate some of each."
+            )
+
+
+def _held_out(annotated: Sequence[Annotated]) -> set[str]:
+    """A group that is much of a named kind, such as most of the songs, is needed for training."""
+    by_kind: Counter[str | None] = Counter(one.kind for one in annotated)
+    by_group = Counter((one.kind, one.group) for one in annotated)
+    needed = {g for (kind, g), count in by_group.items() if kind and count > by_kind[kind] / 10}
+    spare = [one for one in annotated if one.group not in needed]
+    return held_out_groups(spare, HELD_OUT_SHARE) or held_out_groups(annotated, HELD_OUT_SHARE)

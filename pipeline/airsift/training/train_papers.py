@@ -1,0 +1,114 @@
+"""`airsift train --kind knn-bn` and `--kind c45`: fit, test on held-out groups, fit on all."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from distributed import Client
+
+from airsift.engine.progress import ProgressView
+from airsift.errors import AirsiftError, UsageError
+from airsift.inputs.annotations import Annotated
+from airsift.labels import Label
+from airsift.models.base import Model
+from airsift.models.probabilities import LEARNT_LABELS
+from airsift.models.recipes import Recipe
+from airsift.spans import error_rate
+from airsift.storage.locations import Location
+from airsift.storage.s3 import S3_SCHEMES
+from airsift.tables.matching import match_recordings
+from airsift.training.cluster import training_cluster
+from airsift.training.extract import hear_audio, hear_stored
+from airsift.training.supervision import frames_by_tick
+from airsift.training.training_set import Course, plan_lessons
+
+log = logging.getLogger("airsift")
+
+
+def train_papers(
+    annotated: Sequence[Annotated],
+    recipe: Recipe,
+    *,
+    held_out: float = 0.2,
+    stored: Location | None = None,
+    skip_absent: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
+) -> tuple[Model, dict[str, Any], dict[str, str]]:
+    """The model, the facts of its training, and why each unusable recording was left out."""
+    if not 0 <= held_out <= 0.5:
+        raise UsageError(f"--held-out is a share from 0 to 0.5, not {held_out}.")
+    if stored and recipe.on == "frames":
+        raise UsageError("The features table holds no frames. With --stored, fit --on rows.")
+    names = [one.recording for one in annotated]
+    if stored:
+        matches = match_recordings(stored, annotated, skip_absent=skip_absent)
+        names, annotated = list(matches), list(matches.values())
+    labels, lessons = _labels_in(annotated), plan_lessons(annotated, held_out)
+    on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
+
+    with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, site):
+        course = Course(client, site, labels, recipe.features)
+        if stored:
+            batches = hear_stored(client, site, stored, dict(zip(names, lessons, strict=True)))
+        else:
+            by_source = dict(zip((one.source for one in annotated), lessons, strict=True))
+            scorer = frames_by_tick if recipe.on == "frames" else None
+            batches = hear_audio(client, site, by_source, scorer)
+        with ProgressView(visible=True) as view:
+            course.take_in(batches, view, len(annotated))
+
+        failed = {
+            one.recording: course.failed.get(name, "it has no stored features")
+            for name, one in zip(names, annotated, strict=True)
+            if name not in course.heard
+        }
+        for one in (one for one in annotated if one.recording in failed):
+            log.warning("%s: %s is left out: %s.", one.where, one.recording, failed[one.recording])
+        if not course.heard:
+            raise AirsiftError(
+                "None of the recordings could be read. On a cluster they must be on S3, or on a "
+                "file system that all machines share."
+            )
+        model, facts = _fit(course, recipe, labels)
+    return model, facts, failed
+
+
+def _labels_in(annotated: Sequence[Annotated]) -> list[Label]:
+    present = np.unique(np.concatenate([one.spans.labels for one in annotated]))
+    labels = [label for label in LEARNT_LABELS if label in present]
+    if len(labels) < 2:
+        held = " and ".join(Label(label).text for label in present)
+        raise UsageError(
+            f"The annotations hold only {held}. "
+            "Training needs two or more of speech, music, both and noise."
+        )
+    return labels
+
+
+def _fit(course: Course, recipe: Recipe, labels: Sequence[Label]) -> tuple[Model, dict[str, Any]]:
+    kept, held = course.kept, course.held
+    counts = kept.counts + held.counts
+    if not counts.all():
+        name = labels[int(counts.argmin())].text
+        raise UsageError(
+            f"Nothing annotated as {name} can be learnt from: it is unreadable, silent, past the "
+            f"end of its recording or in spans too short to fill a piece. Add more, or leave it "
+            f"out with --label-map {name}=ignore."
+        )
+    facts = {
+        "recordings": len(course.heard),
+        "hours": round(course.hours, 3),
+        recipe.on: {label.text: int(count) for label, count in zip(labels, counts, strict=True)},
+        "options": {name: value for name, value in asdict(recipe).items() if value is not None},
+    }
+    if held.counts.any() and kept.counts.all():
+        log.info("Fitting without %d held-out recordings, to test on them", held.recordings)
+        matrix = course.examine(recipe.fit(course.partitions(kept), labels, kept.counts))
+        facts["held_out_recordings"] = held.recordings
+        facts["held_out_error_rate"] = round(error_rate(matrix), 6)
+    log.info("Fitting on all %s %s", f"{counts.sum():,}", recipe.on)
+    return recipe.fit(course.partitions(kept, held), labels, counts), facts
