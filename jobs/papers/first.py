@@ -52,7 +52,9 @@ def figure_3(corpus, *, repeats):
 
 def fit_system(corpus):
     """The kNNs and their counted patterns, from region-grown pieces, as `train` does it."""
-    parts = [replace(one.heard, evidence=None).examples(LABELS, CELL_STATISTICS) for one in corpus]
+    parts = [
+        replace(one.extracted, result=None).examples(LABELS, CELL_STATISTICS) for one in corpus
+    ]
     rows = Examples.join(parts)
     folds = draw_folds("by recording", groups_of_rows(corpus, parts), rows.classes, FOLDS)
     rows = replace(rows, folds=folds.astype(np.int8))
@@ -92,28 +94,28 @@ def loopy_gap(system, *, cases=20):
     drawn = np.random.default_rng(0).choice(patterns, cases, p=weights)
     exact, rows = VariableElimination(model), {}
     for hidden in (0, 1, 2, 4):
-        evidence = {f"h{index + 1}": drawn[:, index] for index in range(hidden, 9)}
-        loopy = propagate(factors_of(model), evidence)["Y"][:, 0]
-        given = pd.DataFrame(evidence).to_dict("records")
+        result = {f"h{index + 1}": drawn[:, index] for index in range(hidden, 9)}
+        loopy = propagate(factors_of(model), result)["Y"][:, 0]
+        given = pd.DataFrame(result).to_dict("records")
         gaps = np.abs(loopy - [exact.query(["Y"], e, show_progress=False).values[0] for e in given])
         rows[hidden] = {"mean gap": gaps.mean(), "largest gap": gaps.max()}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("hidden votes")
 
 
-def _segments(heard, length_s):
+def _segments(extracted, length_s):
     """Cut end to end from a clip of one label, so free of segmentation errors, as D1 is."""
     length = length_s * TICKS_PER_S
-    starts = np.arange(int(heard.duration_s // length_s)) * length
-    columns = cell_means(heard.evidence.measures.cells, starts, starts + length).T
-    classes = np.full(len(starts), LABELS.index(heard.lesson.spans.labels[0]), np.int8)
+    starts = np.arange(int(extracted.duration_s // length_s)) * length
+    columns = cell_means(extracted.result.features.cells, starts, starts + length).T
+    classes = np.full(len(starts), LABELS.index(extracted.supervision.spans.labels[0]), np.int8)
     return Examples(columns[: len(CELL_STATISTICS)], classes, np.zeros_like(classes))
 
 
 def _trials(corpus, length_s, way, repeats):
     """A fifth fits the kNNs. Gives the votes, over the true class, on the next two and last two."""
-    corpus = [one for one in corpus if one.heard.lesson.spans.labels[0] in LABELS]
-    corpus = [one for one in corpus if one.heard.duration_s >= length_s]
-    parts = [_segments(one.heard, length_s) for one in corpus]
+    corpus = [one for one in corpus if one.extracted.supervision.spans.labels[0] in LABELS]
+    corpus = [one for one in corpus if one.extracted.duration_s >= length_s]
+    parts = [_segments(one.extracted, length_s) for one in corpus]
     rows, groups = Examples.join(parts), groups_of_rows(corpus, parts)
     fifths = draw_folds(way, groups, rows.classes, 5)
     clips = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
@@ -130,12 +132,14 @@ def _knn_errors(voted):
 
 
 def _network_error(network, fit, test):
-    chances, _ = decisions(network, count_patterns(fit[:-1], fit[-1], len(LABELS)))
-    return 100 * np.mean(chances.argmax(axis=1)[patterns_of(test[:-1], len(LABELS))] != test[-1])
+    probabilities, _ = decisions(network, count_patterns(fit[:-1], fit[-1], len(LABELS)))
+    return 100 * np.mean(
+        probabilities.argmax(axis=1)[patterns_of(test[:-1], len(LABELS))] != test[-1]
+    )
 
 
 def _shares(model, recordings, settings):
     """Wrong and unclassified time."""
-    seconds = sum(one.heard.confusion(model, settings) for one in recordings)[list(LABELS)]
+    seconds = sum(one.extracted.confusion(model, settings) for one in recordings)[list(LABELS)]
     right, unclassified = seconds[:, LABELS].trace(), seconds[:, Label.UNCLASSIFIED].sum()
     return 100 * np.array([seconds.sum() - right - unclassified, unclassified]) / seconds.sum()

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 import airsift
-from airsift.analysis.extract import Evidence, measure
+from airsift.analysis.extract import ShardResult, extract_features
 from airsift.audio.shards import Shard
 from airsift.grid import SAMPLE_RATE
 from airsift.inputs.annotations import read_annotations
 from airsift.labels import Label
 from airsift.spans import Spans
-from airsift.training.supervision import Heard, Lesson, frames_by_tick
+from airsift.training.supervision import AnnotatedFeatures, Supervision, frames_by_tick
 from jobs.papers import studio
 from jobs.papers.air import Clip, aired_clips, samples_of
 
@@ -20,7 +20,7 @@ DEMO = Path(airsift.__file__).parent / "demo" / "demo.csv"
 
 
 class Recording(NamedTuple):
-    heard: Heard
+    extracted: AnnotatedFeatures
     group: str
 
 
@@ -66,6 +66,8 @@ def _of_clip(clip):
 
 
 def _hear(samples, spans, group):
-    measures = measure([samples.astype(np.float32)], Shard(), frames_by_tick)
-    evidence = Evidence(None, measures, len(samples) / SAMPLE_RATE, [], None, None)
-    return Recording(Heard.of(Lesson(spans, False, 0, spreads=False), evidence), group)
+    features = extract_features([samples.astype(np.float32)], Shard(), frames_by_tick)
+    result = ShardResult(None, features, len(samples) / SAMPLE_RATE, [], None, None)
+    return Recording(
+        AnnotatedFeatures.of(Supervision(spans, False, 0, spreads=False), result), group
+    )

@@ -23,7 +23,7 @@ def frames_like_the_papers(recordings):
     """The frames and groups of clips of up to 30 s, drawn until they are as many as the paper's."""
     chosen, parts, room = [], [], published.SECOND_FRAMES
     for index in np.random.default_rng(0).permutation(len(recordings)):
-        frames = recordings[index].heard.examples(LABELS, CASTAN_FEATURES)
+        frames = recordings[index].extracted.examples(LABELS, CASTAN_FEATURES)
         chosen.append(recordings[index])
         parts.append(
             frames.take(np.arange(min(len(frames), LONGEST_CLIP_S * SHORT_FRAMES_PER_S, room)))

@@ -13,11 +13,11 @@ class RecordingError(AirsiftError):
     """One recording cannot be labelled, and will fail the same way until the file changes."""
 
 
-class PassingError(RecordingError):
+class TransientError(RecordingError):
     """One recording could not be read this time; the next run tries it again."""
 
     @classmethod
-    def unreadable(cls, cause: object) -> "PassingError":
+    def unreadable(cls, cause: object) -> "TransientError":
         return cls(f"it cannot be read: {cause}")
 
 

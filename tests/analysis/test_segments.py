@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import airsift
 from airsift.analysis.pieces import cell_means
-from airsift.analysis.segments import Spans, segments_of
+from airsift.analysis.segments import TickSpans, segments_of
 from airsift.analysis.settings import Settings
 from airsift.labels import Label
 from tests.support.media import RATE, demo
@@ -22,7 +22,7 @@ def shaped(text, **settings):
     labels = np.array([LABEL_OF[letter] for letter in "".join(recordings)], np.int8)
     opens = np.concatenate([np.arange(len(one)) == 0 for one in recordings])
     ones = np.ones(len(labels), np.int64)
-    spans = segments_of(Spans(ones, labels, 0.9 * ones, opens), Settings(**settings))
+    spans = segments_of(TickSpans(ones, labels, 0.9 * ones, opens), Settings(**settings))
     words = zip(spans.opens, spans.labels, spans.ticks, strict=True)
     return "".join(" " * int(new) + LETTER_OF[label] * int(n) for new, label, n in words).strip()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from airsift.audio.decode import stretches
+from airsift.audio.decode import decoded_blocks
 from airsift.audio.timeline import Timeline
 from airsift.errors import RecordingError
 from tests.support.media import DEMO, RATE, demo, encode, hear, open_track, timecode, wav, write
@@ -177,7 +177,7 @@ def test_he_aac_whose_core_runs_at_half_the_rate(container):
     core = encode(np.stack([SOURCE] * 2), container, "aac", rate=24_000)
     data = core.replace(bytes.fromhex("131056e500"), bytes.fromhex("2b11880000"), 1)
     with open_track(data) as track:
-        assert {stretch.rate for stretch in stretches(track, Timeline(track, None, mark_s=0))} == {
+        assert {block.rate for block in decoded_blocks(track, Timeline(track, None, mark_s=0))} == {
             48_000
         }
     heard = hear(data)

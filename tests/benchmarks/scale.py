@@ -19,7 +19,7 @@ from airsift.analysis.steps import Splitting
 from airsift.commands.setup import choose_model, open_job
 from airsift.engine import tasks
 from airsift.engine.cluster import DaskRunner
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.flight import Flight
 from airsift.inputs.sources import Source
 from airsift.storage.locations import locate
@@ -62,7 +62,10 @@ def listing():
 def _fill(scratch, count):
     """The recordings that are still to do are the last in the listing."""
     rows = demo_rows(scratch)
-    with open_job(f"{scratch}/out", Site(), choose_model("default"), Settings()) as (_, output):
+    with open_job(f"{scratch}/out", WorkerContext(), choose_model("default"), Settings()) as (
+        _,
+        output,
+    ):
         parts, done = [], range(count - count // 1000)
         for first in done[::RECORDINGS_IN_PART]:
             names = list(map(name_of, done[first:][:RECORDINGS_IN_PART]))
@@ -98,13 +101,13 @@ def idle_pack(job, sources, splitting):
 def task_costs(total=100_000):
     title = "Packs of three recordings through a real scheduler"
     row = table(title, "tasks", "driver, ms each", "MiB", "scheduler, ms each", "MiB")
-    job = tasks.Job(Site(), "s3://results/airsift", "default", "0123456789ab", Settings())
+    job = tasks.Job(WorkerContext(), "s3://results/airsift", "default", "0123456789ab", Settings())
     from tests.benchmarks.scale import idle_pack  # by a name that workers can import
 
     with DaskCluster() as cluster, Client(cluster.address) as client:
         cluster.start_worker()
         client.wait_for_workers(1)
-        flight = Flight(DaskRunner(client, job.site))
+        flight = Flight(DaskRunner(client, job.context))
         processes = psutil.Process(), psutil.Process(cluster.scheduler.pid)
         step = total // 4
         for first in range(0, total, step):
@@ -131,7 +134,10 @@ def commits():
         with Proxy(endpoint) as proxy:
             os.environ.update(aws_environment(proxy.endpoint))
             locate("s3://bench")[0].call_s3("create_bucket", Bucket="bench")
-            with open_job("s3://bench/out", Site(), choose_model("c45"), Settings()) as (_, output):
+            with open_job("s3://bench/out", WorkerContext(), choose_model("c45"), Settings()) as (
+                _,
+                output,
+            ):
                 for count in (1, 12):
                     parts = [stage(output.fs, output.root, rows) for _ in range(count)]
                     proxy.delay_s, proxy.requests = 0.05, []

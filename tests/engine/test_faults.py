@@ -67,7 +67,7 @@ def test_finished_shards_are_not_read_again(tmp_path, monkeypatch):
         patch.setattr(tasks, "reduce_shards", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             airsift.label(name, tmp_path / "out", shard_seconds=60)
-    monkeypatch.setattr(tasks, "save_evidence", lambda *_: pytest.fail("a shard was read again"))
+    monkeypatch.setattr(tasks, "save_shard", lambda *_: pytest.fail("a shard was read again"))
     airsift.label(name, tmp_path / "out", shard_seconds=60)
     assert contents(tmp_path / "out") == contents(tmp_path / "clean")
     assert not list(tmp_path.glob("out/_airsift/s*/*"))

@@ -91,7 +91,7 @@ def test_wrong_places_and_keys_are_named(archive, tmp_path, monkeypatch):
     with pytest.raises(airsift.UsageError, match="in: cannot be read"):
         airsift.label(archive, tmp_path)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr("airsift.inputs.listing.QUICK_PATIENCE_S", 0)
+    monkeypatch.setattr("airsift.inputs.listing.FIRST_TIMEOUT_S", 0)
     with pytest.raises(airsift.AirsiftError, match="Could not connect") as away:
         airsift.label(archive, tmp_path)
     assert not isinstance(away.value, airsift.UsageError), "status 2 would never be retried"

@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from airsift.errors import UsageError
 from airsift.features.names import PIECE_FEATURES
 from airsift.labels import Label
-from airsift.models.base import Decoding
+from airsift.models.base import DecisionOptions
 from airsift.models.c45 import C45Frames, C45Rows
 from airsift.models.c45.criterion import Options, best_cuts
 from airsift.models.c45.fit import fit_c45, split_large
@@ -138,7 +138,7 @@ def rows_model():
 def test_printed_rules_give_the_models_labels(rows_model):
     model, rows = rows_model
     pieces = dict(zip(PIECE_FEATURES, rows.columns, strict=True))
-    labels = model.classify(pieces, Decoding()).labels
+    labels = model.classify(pieces, DecisionOptions()).labels
     parsed = [re.match(r"if (.*): (\w+) ", line).groups() for line in rules(model)]
     for row in range(0, len(rows), 10):
         values = {name: column[row] for name, column in pieces.items()}
@@ -160,6 +160,6 @@ def test_frame_labels_are_steady_and_change_in_the_right_place():
     model = C45Frames(stump, THREE[:2])
     columns = np.zeros((6, 4000), np.float32)
     columns[0] = (np.arange(4000) >= 2000) ^ (np.random.default_rng(0).random(4000) < 0.2)
-    labels = model.decide(model.tick_scores(columns), Decoding()).labels
+    labels = model.decide(model.tick_scores(columns), DecisionOptions()).labels
     assert labels[0] == Label.SPEECH
     assert np.flatnonzero(np.diff(labels)) == pytest.approx([199], abs=3)

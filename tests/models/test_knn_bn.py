@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from airsift.errors import UsageError
 from airsift.features.names import CELL_STATISTICS
 from airsift.labels import Label
-from airsift.models.base import Decoding
+from airsift.models.base import DecisionOptions
 from airsift.models.examples import Examples
 from airsift.models.file import model_from_bytes, model_to_bytes
 from airsift.models.knn_bn import knn
@@ -87,8 +87,8 @@ def test_vote_decides_only_unseen_and_tied_patterns():
     counts = np.zeros((2, 2, 2, 2), int)
     counts[0, 0, 0] = [3, 4]  # the cases overrule three votes for class 0
     counts[0, 1, 1] = [2, 2]
-    chances, seen = decisions("bnc", counts)
-    assert chances.argmax(axis=1).tolist() == [1, 0, 0, 1, 0, 1, 1, 1]
+    probabilities, seen = decisions("bnc", counts)
+    assert probabilities.argmax(axis=1).tolist() == [1, 0, 0, 1, 0, 1, 1, 1]
     assert np.flatnonzero(seen).tolist() == [0b000, 0b011]
 
 
@@ -115,37 +115,43 @@ def test_the_one_telling_feature_ranks_first_and_is_used():
     rows = Examples(columns, classes, rng.integers(5, size=3000, dtype=np.int8))
     model = fit_knn_bn(partitioned(rows), (Label.MUSIC, Label.NOISE), network="bnc", best=1)
     assert model.ranking[0].feature == "zcr"
-    labels = model.classify(dict(zip(CELL_STATISTICS, columns, strict=True)), Decoding()).labels
+    labels = model.classify(
+        dict(zip(CELL_STATISTICS, columns, strict=True)), DecisionOptions()
+    ).labels
     assert np.mean(labels == np.where(classes, Label.NOISE, Label.MUSIC)) > 0.98
 
 
 @pytest.mark.parametrize("network", ["bnc", "naive", "full"])
 def test_network_beats_the_best_knn(knns, network):
-    verdict = combined(knns, network=network).classify(PIECES, Decoding())
-    right = verdict.labels == np.array(LEARNT_LABELS)[UNSEEN.classes]
+    prediction = combined(knns, network=network).classify(PIECES, DecisionOptions())
+    right = prediction.labels == np.array(LEARNT_LABELS)[UNSEEN.classes]
     assert right.mean() > (knns.votes(UNSEEN) == UNSEEN.classes).mean(axis=1).max() + 0.05
-    assert verdict.confidence.mean() == pytest.approx(right.mean(), abs=0.1)
+    assert prediction.confidence.mean() == pytest.approx(right.mean(), abs=0.1)
 
 
 def test_unclassified_is_exactly_the_unseen_patterns(knns):
     model = combined(knns, best=9)
     unseen = knns.count_patterns(TRAIN).sum(axis=-1)[tuple(knns.votes(UNSEEN))] == 0
-    plain, asked = (model.classify(PIECES, Decoding(unclassified=u)).labels for u in (False, True))
+    plain, asked = (
+        model.classify(PIECES, DecisionOptions(unclassified=u)).labels for u in (False, True)
+    )
     assert 0 < unseen.mean() < 1
     assert np.array_equal(asked, np.where(unseen, Label.UNCLASSIFIED, plain))
 
 
 def test_bias_is_added_to_the_log_odds(knns):
     model = combined(knns)
-    plain, biased = (model.classify(PIECES, Decoding(speech_bias=b)).speech for b in (0, 2))
+    plain, biased = (model.classify(PIECES, DecisionOptions(speech_bias=b)).speech for b in (0, 2))
     assert biased == pytest.approx(plain * np.e**2 / (plain * np.e**2 + 1 - plain), abs=1e-5)
-    assert len(model.classify({n: v[:0] for n, v in PIECES.items()}, Decoding()).labels) == 0
+    assert len(model.classify({n: v[:0] for n, v in PIECES.items()}, DecisionOptions()).labels) == 0
 
 
 def test_model_file_gives_the_same_verdicts_and_refuses_odd_tables(knns):
     model = combined(knns)
     loaded = model_from_bytes(model_to_bytes(model, trained_on={}), name="m").model
-    assert np.array_equal(loaded.classify(PIECES, Decoding()), model.classify(PIECES, Decoding()))
+    assert np.array_equal(
+        loaded.classify(PIECES, DecisionOptions()), model.classify(PIECES, DecisionOptions())
+    )
     damaged = model_to_bytes(replace(model, tables=model.tables + 3), trained_on={})
     with pytest.raises(UsageError, match="do not fit together"):
         model_from_bytes(damaged, name="m")

@@ -10,7 +10,7 @@ from airsift.errors import UsageError
 from airsift.features.frames import frames_of
 from airsift.grid import HALO_S
 from airsift.labels import Label
-from airsift.models.base import Decoding
+from airsift.models.base import DecisionOptions
 from airsift.models.file import SHIPPED_FOLDER, model_from_bytes, model_to_bytes
 from airsift.models.net.model import Net
 from airsift.models.store import load_model
@@ -82,15 +82,15 @@ def test_one_second_of_zeros_gives_finite_scores(net):
 
 def test_a_short_run_stands_only_where_the_net_heard_it_begin_and_end(net):
     scores = np.concatenate([steady(4, -4, 50), steady(4, 4, 10), steady(4, -4, 50)])
-    assert set(net.decide(scores, Decoding()).labels) == {Label.SPEECH}
+    assert set(net.decide(scores, DecisionOptions()).labels) == {Label.SPEECH}
     scores[[50, 60], 3] = 1
-    labels = net.decide(scores, Decoding()).labels
+    labels = net.decide(scores, DecisionOptions()).labels
     assert np.flatnonzero(labels == Label.BOTH).tolist() == list(range(50, 60))
 
 
 def test_a_bias_tips_doubtful_time_only(net):
     def label(speech, music, **biases):
-        return net.decide(steady(speech, music, 50), Decoding(**biases)).labels[0]
+        return net.decide(steady(speech, music, 50), DecisionOptions(**biases)).labels[0]
 
     assert label(-1, 5) == Label.MUSIC
     assert label(-1, 5, speech_bias=2) == label(5, -1, music_bias=2) == Label.BOTH
@@ -99,7 +99,7 @@ def test_a_bias_tips_doubtful_time_only(net):
 
 def test_confidence_rises_with_the_evidence(net):
     weak, fair, strong = (
-        net.decide(steady(5, odds, 50), Decoding()).confidence[0] for odds in (0.2, 2, 5)
+        net.decide(steady(5, odds, 50), DecisionOptions()).confidence[0] for odds in (0.2, 2, 5)
     )
     assert weak < 0.7 < fair < strong
     assert strong > 0.97

@@ -7,8 +7,8 @@ from airsift.errors import UsageError
 from airsift.features.frames import frames_of
 from airsift.labels import Label
 from airsift.models.net.augment import effects
-from airsift.models.net.augment.mixer import Studio
-from airsift.models.net.augment.pool import Clip, Shelf, build_bank, variant_counts
+from airsift.models.net.augment.mixer import Mixer
+from airsift.models.net.augment.pool import Clip, ClipSet, build_pool, variant_counts
 from airsift.models.net.model import GRAPH_FILE, Net, net_input
 from tests.support.media import RATE, demo
 from tests.support.needs import missing
@@ -31,9 +31,9 @@ def train_extra():
 
 
 @pytest.fixture(scope="module")
-def bank():
+def pool():
     clips = [Clip(demo(0, 13), "speech", "a"), Clip(demo(13, 27), "instrumental", "b")]
-    return build_bank(clips, {"speech": 4, "instrumental": 4}, 3, np.random.default_rng(0))
+    return build_pool(clips, {"speech": 4, "instrumental": 4}, 3, np.random.default_rng(0))
 
 
 @pytest.mark.usefixtures("train_extra")
@@ -58,7 +58,7 @@ def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
 
 
 @pytest.mark.usefixtures("train_extra")
-def test_a_resumed_run_ends_where_an_unbroken_one_does(bank, tmp_path, monkeypatch, caplog):
+def test_a_resumed_run_ends_where_an_unbroken_one_does(pool, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(fit, "REPORT_EVERY", 2)
     monkeypatch.setattr(fit, "BATCH_TICKS", 240)
     checkpoint = tmp_path / "run.pt"
@@ -67,12 +67,12 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(bank, tmp_path, monkeypat
         torch.manual_seed(0)
         network = Network()
         optimisers = fit.from_scratch(network)
-        return fit.fit(network, optimisers, bank, steps=4, seed=seed, **options).to_weights()
+        return fit.fit(network, optimisers, pool, steps=4, seed=seed, **options).to_weights()
 
-    def loss_until_saved(network, studio):
+    def loss_until_saved(network, mixer):
         if checkpoint.exists():
             raise KeyboardInterrupt
-        return fit.scene_loss(network, studio)
+        return fit.mixture_loss(network, mixer)
 
     unbroken = run()
     with pytest.raises(KeyboardInterrupt):
@@ -101,16 +101,16 @@ def test_a_mix_of_powers_fluctuates_as_a_mix_of_samples_does():
     assert summed.std(axis=0).mean() < 0.8 * true.std(axis=0).mean()
 
 
-def test_a_scene_holds_what_its_labels_say():
-    def shelf(band):
+def test_a_mixture_holds_what_its_labels_say():
+    def clip_set(band):
         mel = np.full((400, 80), 1e-14, np.float32)
         mel[:, band] = 1
-        return Shelf([(mel, "group")])
+        return ClipSet([(mel, "group")])
 
-    bank = {"speech": shelf(20), "instrumental": shelf(30), "static": shelf(40)}
-    studio, seen, agreed = Studio(bank, np.random.default_rng(0)), set(), []
+    pool = {"speech": clip_set(20), "instrumental": clip_set(30), "static": clip_set(40)}
+    mixer, seen, agreed = Mixer(pool, np.random.default_rng(0)), set(), []
     for _ in range(60):
-        mel, labels = studio.scene(120)
+        mel, labels = mixer.mixture(120)
         assert mel.shape == (480, 80)
         assert np.isfinite(mel).all()
         assert mel.min() >= 0

@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 
 from airsift.labels import Label
-from airsift.models.net.viterbi import Calibration, calibrated, chance, run_means, verdict, viterbi
+from airsift.models.net.viterbi import (
+    Calibration,
+    calibrated,
+    prediction,
+    run_means,
+    sigmoid,
+    viterbi,
+)
 
 
 def worth(path, log_odds, costs):
@@ -43,11 +50,11 @@ def test_run_means():
 
 
 def test_chance_is_the_logistic_function():
-    assert chance(np.array([-1e4, 0, np.log(9), 1e4])) == pytest.approx([0, 0.5, 0.9, 1])
+    assert sigmoid(np.array([-1e4, 0, np.log(9), 1e4])) == pytest.approx([0, 0.5, 0.9, 1])
 
 
 def test_a_label_is_right_when_both_chains_are():
-    result = verdict(
+    result = prediction(
         np.array([False, True, False, True]),
         np.array([False, False, True, True]),
         np.full(4, 0.8, np.float32),

@@ -1,12 +1,12 @@
-"""The reduce step: a recording's evidence to its pieces and segments."""
+"""The reduce step: a recording's shard results to its pieces and segments."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from airsift.analysis.extract import Evidence, Measures, Scorer
+from airsift.analysis.extract import Scorer, ShardFeatures, ShardResult
 from airsift.analysis.pieces import Pieces, pieces_of, span_means
-from airsift.analysis.segments import Spans, segments_of, with_content
+from airsift.analysis.segments import TickSpans, segments_of, with_content
 from airsift.analysis.settings import Settings
 from airsift.analysis.silence import SOUND, decibels, tick_content, tick_count
 from airsift.audio.track import TrackFacts
@@ -28,30 +28,30 @@ class Labelled:
     speech: Floats
     """Per piece, as is `music`."""
     music: Floats
-    segments: Spans
+    segments: TickSpans
 
 
 def scorer_of(model: Model) -> Scorer | None:
     return model.score if isinstance(model, FrameModel) else None
 
 
-def reduce_recording(evidence: Evidence, model: Model, settings: Settings) -> Labelled:
-    measures = evidence.measures
-    if measures is None:
+def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> Labelled:
+    features = result.features
+    if features is None:
         raise RecordingError("it holds no audio that can be decoded")
-    content = tick_content(measures.level[: tick_count(evidence.end_s)], evidence.holes)
-    pieces = pieces_of(measures, content)
+    content = tick_content(features.level[: tick_count(result.end_s)], result.holes)
+    pieces = pieces_of(features, content)
     if isinstance(model, PieceModel):
         opens = pieces.starts == 0
         spans, speech, music = classify_pieces(pieces, opens, model, settings)
     else:
         assert isinstance(model, FrameModel)
-        spans, speech, music = _decide_ticks(measures, content, pieces, model, settings)
+        spans, speech, music = _decide_ticks(features, content, pieces, model, settings)
     return Labelled(
-        facts=evidence.facts,
-        duration_s=evidence.end_s,
-        damage=_damage(evidence),
-        clock_jumps=evidence.ending.clock_jumps if evidence.ending else 0,
+        facts=result.facts,
+        duration_s=result.end_s,
+        damage=_damage(result),
+        clock_jumps=result.ending.clock_jumps if result.ending else 0,
         pieces=pieces,
         speech=speech,
         music=music,
@@ -61,48 +61,54 @@ def reduce_recording(evidence: Evidence, model: Model, settings: Settings) -> La
 
 def classify_pieces(
     pieces: Pieces, opens: np.ndarray, model: PieceModel, settings: Settings
-) -> tuple[Spans, Floats, Floats]:
+) -> tuple[TickSpans, Floats, Floats]:
     """Spans, and the speech and music scores. `relabel` passes many recordings at once."""
-    verdict = model.classify(pieces.features, settings.decoding)
-    spans = Spans(pieces.ends - pieces.starts, verdict.labels, verdict.confidence, opens)
+    prediction = model.classify(pieces.features, settings.decision_options)
+    spans = TickSpans(pieces.ends - pieces.starts, prediction.labels, prediction.confidence, opens)
     heard = pieces.content == SOUND
     spans = with_content(spans, pieces.content, pieces.level_db)
-    return spans, verdict.speech * heard, verdict.music * heard
+    return spans, prediction.speech * heard, prediction.music * heard
 
 
 def _decide_ticks(
-    measures: Measures, content: np.ndarray, pieces: Pieces, model: FrameModel, settings: Settings
-) -> tuple[Spans, Floats, Floats]:
+    features: ShardFeatures,
+    content: np.ndarray,
+    pieces: Pieces,
+    model: FrameModel,
+    settings: Settings,
+) -> tuple[TickSpans, Floats, Floats]:
     ticks = len(content)
-    verdict = model.decide(measures.scores[:ticks], settings.decoding)
+    prediction = model.decide(features.scores[:ticks], settings.decision_options)
     # Noise is loud or quiet as a whole stretch, or it would flicker around the threshold.
     starts = np.union1d(
-        np.flatnonzero(verdict.labels[1:] != verdict.labels[:-1]) + 1, pieces.starts
+        np.flatnonzero(prediction.labels[1:] != prediction.labels[:-1]) + 1, pieces.starts
     )
-    confidence = span_means(verdict.confidence, starts)
-    spans = Spans(np.diff(starts, append=ticks), verdict.labels[starts], confidence, starts == 0)
-    level_db = decibels(span_means(measures.level[:ticks], starts))
+    confidence = span_means(prediction.confidence, starts)
+    spans = TickSpans(
+        np.diff(starts, append=ticks), prediction.labels[starts], confidence, starts == 0
+    )
+    level_db = decibels(span_means(features.level[:ticks], starts))
     spans = with_content(spans, content[starts], level_db)
     speech, music = (
         span_means(score, pieces.starts).astype(np.float32) * (pieces.content == SOUND)
-        for score in (verdict.speech, verdict.music)
+        for score in (prediction.speech, prediction.music)
     )
     return spans, speech, music
 
 
-def _damage(evidence: Evidence) -> str | None:
+def _damage(result: ShardResult) -> str | None:
     # A capture also starts inside a frame or two, which is no loss worth a report.
-    starts_by_s = (evidence.ending.lead_s if evidence.ending else 0) + 0.5
-    lost = [(start, end) for start, end in evidence.holes if start > 0 or end > starts_by_s]
+    starts_by_s = (result.ending.lead_s if result.ending else 0) + 0.5
+    lost = [(start, end) for start, end in result.holes if start > 0 or end > starts_by_s]
     notes = []
     if lost:
         places = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in lost[:_HOLES_NAMED])
         more = f" and in {len(lost) - _HOLES_NAMED} more places" * (len(lost) > _HOLES_NAMED)
         total_s = sum(end - start for start, end in lost)
         notes.append(f"{total_s:.1f} s of audio is lost or damaged, from {places}{more}")
-    if evidence.ending and evidence.ending.shortfall_s:
+    if result.ending and result.ending.shortfall_s:
         notes.append(
-            f"the audio stops at {evidence.end_s:.1f} s, about {evidence.ending.shortfall_s:.0f} s "
+            f"the audio stops at {result.end_s:.1f} s, about {result.ending.shortfall_s:.0f} s "
             "before the end that the file declares or its size suggests"
         )
     return "; ".join(notes) or None

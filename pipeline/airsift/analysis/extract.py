@@ -21,7 +21,7 @@ Scorer = Callable[[Frames], Floats]
 
 
 @dataclass(frozen=True)
-class Measures:
+class ShardFeatures:
     """Whole seconds of each."""
 
     level: Floats
@@ -34,7 +34,7 @@ class Measures:
     """(ticks, k): from the scorer. k is 0 without one."""
 
     @classmethod
-    def join(cls, parts: Iterable["Measures"]) -> "Measures | None":
+    def join(cls, parts: Iterable["ShardFeatures"]) -> "ShardFeatures | None":
         """Grows in place, so that a day of them is never held twice. None if there are none."""
         buffers, last = [bytearray() for _ in fields(cls)], None
         for last in parts:
@@ -55,11 +55,11 @@ class Measures:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ShardResult:
     """Of a shard, or of a whole recording."""
 
     facts: TrackFacts | None
-    measures: Measures | None
+    features: ShardFeatures | None
     """None for a span with no audio in or after it."""
     end_s: float
     holes: list[tuple[float, float]]
@@ -67,41 +67,43 @@ class Evidence:
     next_shard: Shard | None
 
     @classmethod
-    def join(cls, shards: Iterable["Evidence"]) -> "Evidence":
+    def join(cls, shards: Iterable["ShardResult"]) -> "ShardResult":
         """Takes one shard at a time."""
         whole = cls(None, None, 0.0, [], None, None)
 
-        def heard() -> Iterator[Measures]:
+        def heard() -> Iterator[ShardFeatures]:
             nonlocal whole
             for shard in shards:
-                end_s = shard.end_s if shard.measures else whole.end_s
-                whole = replace(shard, measures=None, end_s=end_s, holes=whole.holes)
+                end_s = shard.end_s if shard.features else whole.end_s
+                whole = replace(shard, features=None, end_s=end_s, holes=whole.holes)
                 for hole in shard.holes:
                     add_hole(whole.holes, *hole)
-                if shard.measures:
-                    yield shard.measures
+                if shard.features:
+                    yield shard.features
 
-        measures = Measures.join(heard())
-        return replace(whole, measures=measures)
+        features = ShardFeatures.join(heard())
+        return replace(whole, features=features)
 
 
-def shard_evidence(
+def extract_shard(
     track: Track,
     shard: Shard,
     scorer: Scorer | None,
-    pulse: Callable[[float], None] = lambda _: None,
-) -> Evidence:
-    reader = ShardReader(track, shard, pulse)
-    measures = measure(reader.samples(), shard, scorer)
-    return Evidence(
-        track.facts, measures, reader.end_s, reader.holes, reader.ending, reader.next_shard
+    heartbeat: Callable[[float], None] = lambda _: None,
+) -> ShardResult:
+    reader = ShardReader(track, shard, heartbeat)
+    features = extract_features(reader.samples(), shard, scorer)
+    return ShardResult(
+        track.facts, features, reader.end_s, reader.holes, reader.ending, reader.next_shard
     )
 
 
-def measure(samples: Iterable[Floats], shard: Shard, scorer: Scorer | None) -> Measures | None:
+def extract_features(
+    samples: Iterable[Floats], shard: Shard, scorer: Scorer | None
+) -> ShardFeatures | None:
     """`samples` start at the shard's `first_s`."""
     chunks = _chunks(frame_blocks(samples), shard)
-    return Measures.join(_chunk_measures(frames, core, scorer) for frames, core in chunks)
+    return ShardFeatures.join(_chunk_features(frames, core, scorer) for frames, core in chunks)
 
 
 def _chunks(blocks: Iterator[Frames], shard: Shard) -> Iterator[tuple[Frames, range]]:
@@ -120,13 +122,13 @@ def _chunks(blocks: Iterator[Frames], shard: Shard) -> Iterator[tuple[Frames, ra
         start_s, lead_s = start_s + CHUNK_S, HALO_S
 
 
-def _chunk_measures(frames: Frames, core: range, scorer: Scorer | None) -> Measures:
+def _chunk_features(frames: Frames, core: range, scorer: Scorer | None) -> ShardFeatures:
     castan = castan_features(frames)
     by_cell = castan.T.reshape(castan.shape[1], frames.seconds * CELLS_PER_S, -1).mean(axis=2).T
     cells = np.concatenate([cell_statistics(frames), by_cell], axis=1)
     scores = scorer(frames) if scorer else np.empty((len(frames.level), 0), np.float32)
     ticks = slice(core.start * TICKS_PER_S, core.stop * TICKS_PER_S)
-    return Measures(
+    return ShardFeatures(
         level=frames.level[ticks],
         rms_moments=rms_moments(frames.rms)[core.start : core.stop],
         cells=cells[core.start * CELLS_PER_S : core.stop * CELLS_PER_S],

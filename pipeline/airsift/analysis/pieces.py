@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.analysis.extract import Measures
+from airsift.analysis.extract import ShardFeatures
 from airsift.analysis.silence import SOUND, decibels
 from airsift.features.frames import Floats
 from airsift.features.names import PIECE_FEATURES
@@ -26,16 +26,16 @@ class Pieces:
     features: dict[str, Floats]
 
 
-def pieces_of(measures: Measures, content: NDArray[np.int8]) -> Pieces:
+def pieces_of(features: ShardFeatures, content: NDArray[np.int8]) -> Pieces:
     """They tile the ticks of `content`."""
-    starts = _piece_starts(region_starts(measures.rms_moments) * TICKS_PER_S, content)
+    starts = _piece_starts(region_starts(features.rms_moments) * TICKS_PER_S, content)
     ends = np.append(starts[1:], len(content))
-    means = cell_means(measures.cells, starts, ends)
+    means = cell_means(features.cells, starts, ends)
     return Pieces(
         starts,
         ends,
         content[starts],
-        decibels(span_means(measures.level[: len(content)], starts)),
+        decibels(span_means(features.level[: len(content)], starts)),
         dict(zip(PIECE_FEATURES, means.T, strict=True)),
     )
 

@@ -14,7 +14,7 @@ from airsift.labels import Label
 _SLACK = 1e-6
 
 
-class Spans(NamedTuple):
+class TickSpans(NamedTuple):
     """Spans in time order, of one recording or of several in a row."""
 
     ticks: NDArray[np.int64]
@@ -25,14 +25,16 @@ class Spans(NamedTuple):
     """True for the first span of a recording."""
 
 
-def with_content(spans: Spans, content: NDArray[np.int8], level_db: NDArray[np.float32]) -> Spans:
+def with_content(
+    spans: TickSpans, content: NDArray[np.int8], level_db: NDArray[np.float32]
+) -> TickSpans:
     """A model's labels, overruled where there is nothing to hear."""
     labels = np.where(content == SOUND, spans.labels, content)
     labels[(labels == Label.NOISE) & (level_db < QUIET_NOISE_DB)] = Label.SILENCE
     return spans._replace(labels=labels, confidence=np.where(content == SOUND, spans.confidence, 1))
 
 
-def segments_of(spans: Spans, settings: Settings) -> Spans:
+def segments_of(spans: TickSpans, settings: Settings) -> TickSpans:
     """Neighbours differ in label. A segment's confidence is the mean over its time."""
     spans = _merged(_bridged(_merged(spans), settings.max_pause))
     if settings.min_segment:
@@ -40,16 +42,16 @@ def segments_of(spans: Spans, settings: Settings) -> Spans:
     return spans
 
 
-def _merged(spans: Spans) -> Spans:
+def _merged(spans: TickSpans) -> TickSpans:
     begins = spans.opens.copy()
     begins[1:] |= spans.labels[1:] != spans.labels[:-1]
     firsts = np.flatnonzero(begins)
     ticks = np.add.reduceat(spans.ticks, firsts)
     confidence = np.add.reduceat(spans.confidence * spans.ticks, firsts) / ticks
-    return Spans(ticks, spans.labels[firsts], confidence, spans.opens[firsts])
+    return TickSpans(ticks, spans.labels[firsts], confidence, spans.opens[firsts])
 
 
-def _bridged(spans: Spans, max_pause_s: float) -> Spans:
+def _bridged(spans: TickSpans, max_pause_s: float) -> TickSpans:
     """Silence and noise between two stretches of talk, if short enough in all, become speech."""
     is_pause = (spans.labels == Label.SILENCE) | (spans.labels == Label.NOISE)
     sounds = np.flatnonzero(~is_pause)
@@ -65,7 +67,7 @@ def _bridged(spans: Spans, max_pause_s: float) -> Spans:
     return spans._replace(labels=labels)
 
 
-def _absorbed(spans: Spans, min_segment_s: float) -> Spans:
+def _absorbed(spans: TickSpans, min_segment_s: float) -> TickSpans:
     """Shortest first, a short segment takes its longer neighbour's label. Missing time stays."""
     least = min_segment_s * TICKS_PER_S - _SLACK
     labels, confidence = spans.labels.copy(), spans.confidence.copy()

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from airsift.errors import UsageError
-from airsift.models.base import Decoding
+from airsift.models.base import DecisionOptions
 
 FAVOUR_LOG_ODDS = 2.0
 """About seven to one."""
@@ -27,8 +27,8 @@ class Settings:
                 raise UsageError(f"--{name.replace('_', '-')} is 0 or more, not {value}.")
 
     @property
-    def decoding(self) -> Decoding:
-        return Decoding(
+    def decision_options(self) -> DecisionOptions:
+        return DecisionOptions(
             speech_bias=FAVOUR_LOG_ODDS * (self.favour == "speech"),
             music_bias=FAVOUR_LOG_ODDS * (self.favour == "music"),
             unclassified=self.unclassified,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from airsift.analysis.classify import Labelled, reduce_recording, scorer_of
-from airsift.analysis.extract import Evidence, Scorer, shard_evidence
+from airsift.analysis.extract import Scorer, ShardResult, extract_shard
 from airsift.analysis.settings import Settings
 from airsift.audio.select_track import open_programme
 from airsift.audio.shards import Shard, ShardReader, first_shard
@@ -23,7 +23,7 @@ SHORTEST_SHARD_S = 600
 class Media:
     file: BinaryIO
     suffix: str
-    pulse: Callable[[float], None] = lambda _: None
+    heartbeat: Callable[[float], None] = lambda _: None
     """Called as the work moves on, with the time reached in the recording."""
 
     def open(self, track: int | None) -> Track:
@@ -61,8 +61,8 @@ def label_or_split(
     with media.open(settings.track) as track:
         if split := _split(track, splitting):
             return split
-        evidence = shard_evidence(track, Shard(), scorer_of(model), media.pulse)
-    return reduce_recording(evidence, model, settings)
+        result = extract_shard(track, Shard(), scorer_of(model), media.heartbeat)
+    return reduce_recording(result, model, settings)
 
 
 def _split(track: Track, splitting: Splitting) -> Split | None:
@@ -72,23 +72,23 @@ def _split(track: Track, splitting: Splitting) -> Split | None:
     return Split(track.number, first_shard(seconds), track.length.expected_s)
 
 
-def skim_shard(media: Media, track: int | None, shard: Shard) -> Shard | None:
+def index_shard(media: Media, track: int | None, shard: Shard) -> Shard | None:
     """The shard after this one, at a tenth of the cost of reading this one."""
     with media.open(track) as opened:
-        reader = ShardReader(opened, shard, media.pulse)
-        reader.skim()
+        reader = ShardReader(opened, shard, media.heartbeat)
+        reader.index()
         return reader.next_shard
 
 
 def read_shard(
     media: Media, scorer: Scorer | Model | None, track: int | None, shard: Shard
-) -> Evidence:
+) -> ShardResult:
     with media.open(track) as opened:
         scorer = scorer_of(scorer) if isinstance(scorer, Model) else scorer
-        return shard_evidence(opened, shard, scorer, media.pulse)
+        return extract_shard(opened, shard, scorer, media.heartbeat)
 
 
 def reduce_shards(
-    fetch: Callable[[Shard], Evidence], shards: Sequence[Shard], model: Model, settings: Settings
+    fetch: Callable[[Shard], ShardResult], shards: Sequence[Shard], model: Model, settings: Settings
 ) -> Labelled:
-    return reduce_recording(Evidence.join(map(fetch, shards)), model, settings)
+    return reduce_recording(ShardResult.join(map(fetch, shards)), model, settings)

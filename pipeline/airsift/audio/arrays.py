@@ -1,4 +1,4 @@
-"""Samples that the caller already holds, as stretches."""
+"""Samples that the caller already holds, as blocks."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.audio import limits
-from airsift.audio.decode import Stretch
+from airsift.audio.decode import Block
 from airsift.audio.downmix import downmix
 from airsift.errors import RecordingError
 from airsift.grid import BLOCK_S
 
 
-def array_stretches(samples: NDArray[np.number], rate: int) -> Iterator[Stretch]:
+def array_blocks(samples: NDArray[np.number], rate: int) -> Iterator[Block]:
     """Two-dimensional samples have their channels along the shorter axis."""
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
         raise RecordingError(
@@ -23,4 +23,4 @@ def array_stretches(samples: NDArray[np.number], rate: int) -> Iterator[Stretch]
     limits.check_format(rate=rate, channels=len(channels))
     for start in range(0, channels.shape[1] * (channels.size > 0), BLOCK_S * rate):
         block = channels[:, start : start + BLOCK_S * rate]
-        yield Stretch(start / rate, rate, downmix(list(block), [""] * len(block)))
+        yield Block(start / rate, rate, downmix(list(block), [""] * len(block)))

@@ -1,4 +1,4 @@
-"""Runs of packets to stretches of mono samples, at the file's own rate."""
+"""Runs of packets to blocks of mono samples, at the file's own rate."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,14 +17,14 @@ _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4",
 _LONGEST_PADDING_S = 0.15
 
 
-class Stretch(NamedTuple):
+class Block(NamedTuple):
     start_s: float
     rate: int
     samples: NDArray[np.float32]
     """NaN where the file holds no usable number."""
 
 
-def stretches(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Stretch]:
+def decoded_blocks(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Block]:
     """A packet that does not decode leaves a gap, and what follows it keeps its place."""
     decoder = Decoder(track)
     for run in runs:
@@ -37,7 +37,7 @@ def stretches(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Stretch]:
                 wanted = round((track.length.promised_s - start_s) * frame.rate)
                 if wanted > 0 and len(samples) - wanted < _LONGEST_PADDING_S * frame.rate:
                     samples = samples[:wanted]
-            yield Stretch(start_s, frame.rate, samples)
+            yield Block(start_s, frame.rate, samples)
 
 
 def channels_of(frame: av.AudioFrame) -> list[NDArray[Any]]:

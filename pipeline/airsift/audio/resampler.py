@@ -1,4 +1,4 @@
-"""Stretches at any rate to one unbroken 16 kHz stream, with zeros where audio is missing."""
+"""Blocks at any rate to one unbroken 16 kHz stream, with zeros where audio is missing."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.decode import Stretch, channels_of
+from airsift.audio.decode import Block, channels_of
 from airsift.grid import BLOCK_S, SAMPLE_RATE
 
 Samples = NDArray[np.float32]
@@ -24,10 +24,10 @@ def add_hole(holes: list[tuple[float, float]], start_s: float, end_s: float) -> 
     holes.append((holes.pop()[0] if continues else start_s, end_s))
 
 
-class Tape:
+class Resampler:
     """Starts at second `first_s` of the recording, and drops whatever lies before.
 
-    The resampler is a plain FIR filter that always starts on a whole second, so two tapes give
+    It is a plain FIR filter that always starts on a whole second, so two resamplers give
     the same bits wherever they overlap, but for the later one's first few milliseconds.
     """
 
@@ -36,14 +36,14 @@ class Tape:
         self._rate, self._fed = 1, first_s
         self._given = first_s * SAMPLE_RATE
         self._made = self._given
-        self._resampler: av.AudioResampler | None = None
+        self._filter: av.AudioResampler | None = None
 
     @property
     def end_s(self) -> float:
         return self._fed / self._rate
 
-    def play(self, stretches: Iterable[Stretch]) -> Iterator[Samples]:
-        for start_s, rate, samples in stretches:
+    def resample(self, blocks: Iterable[Block]) -> Iterator[Samples]:
+        for start_s, rate, samples in blocks:
             if start_s + len(samples) / rate <= self.end_s:
                 continue
             if start_s - self.end_s >= LEAST_HOLE_S:
@@ -71,24 +71,24 @@ class Tape:
     def _restart(self, rate: int) -> None:
         second = self._fed // self._rate
         self._rate, self._fed, self._made = rate, second * rate, second * SAMPLE_RATE
-        self._resampler = av.AudioResampler("fltp", "mono", SAMPLE_RATE, options=_FILTER, threads=1)
+        self._filter = av.AudioResampler("fltp", "mono", SAMPLE_RATE, options=_FILTER, threads=1)
 
     def _feed(self, samples: Samples) -> Iterator[Samples]:
         self._fed += len(samples)
-        return self._resample(samples)
+        return self._filtered(samples)
 
     def _drain(self) -> Iterator[Samples]:
         """Zeros push the last samples out of the filter."""
-        if self._resampler:
-            yield from self._resample(np.zeros(self._rate // 20, np.float32))
+        if self._filter:
+            yield from self._filtered(np.zeros(self._rate // 20, np.float32))
 
-    def _resample(self, samples: Samples) -> Iterator[Samples]:
-        if not len(samples) or not self._resampler:
+    def _filtered(self, samples: Samples) -> Iterator[Samples]:
+        if not len(samples) or not self._filter:
             return
         frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
         frame.sample_rate = self._rate
         due = math.ceil(self._fed * SAMPLE_RATE / self._rate)
-        for resampled in self._resampler.resample(frame):
+        for resampled in self._filter.resample(frame):
             made = channels_of(resampled)[0]
             fresh = made[max(self._given - self._made, 0) : max(due - self._made, 0)]
             self._made += len(made)

@@ -5,7 +5,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.decode import stretches
+from airsift.audio.decode import decoded_blocks
 from airsift.audio.timeline import Timeline
 from airsift.audio.track import Track
 from airsift.errors import RecordingError
@@ -46,7 +46,7 @@ def open_programme(file: BinaryIO, *, suffix: str, number: int | None) -> Track:
 def _programme_ticks(track: Track, horizon_s: float) -> int:
     """Counts 0.1 s ticks of programme, up to `_ENOUGH_TICKS`; -1 if nothing decodes."""
     count = -1
-    for start_s, rate, samples in stretches(track, Timeline(track, None, mark_s=0)):
+    for start_s, rate, samples in decoded_blocks(track, Timeline(track, None, mark_s=0)):
         tick = rate // 10
         ticks = np.nan_to_num(samples[: len(samples) // tick * tick]).reshape(-1, tick)
         count = max(count, 0) + _count_lively(ticks)

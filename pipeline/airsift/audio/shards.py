@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from airsift.audio.decode import stretches
-from airsift.audio.resampler import Samples, Tape
+from airsift.audio.decode import decoded_blocks
+from airsift.audio.resampler import Resampler, Samples
 from airsift.audio.timeline import PRE_ROLL_S, Checkpoint, Ending, PlacedRun, Timeline
 from airsift.audio.track import Track
 from airsift.grid import CHUNK_S, HALO_S, SAMPLE_RATE
@@ -38,27 +38,27 @@ def first_shard(seconds: float | None) -> Shard:
 
 
 class ShardReader:
-    """`pulse` is called as the work moves on, with the time reached in the recording."""
+    """`heartbeat` is called as the work moves on, with the time reached in the recording."""
 
     def __init__(
-        self, track: Track, shard: Shard, pulse: Callable[[float], None] = lambda _: None
+        self, track: Track, shard: Shard, heartbeat: Callable[[float], None] = lambda _: None
     ) -> None:
-        self._track, self._shard, self._pulse = track, shard, pulse
+        self._track, self._shard, self._heartbeat = track, shard, heartbeat
         self._stop_s = math.inf if shard.stop_s is None else shard.stop_s
         mark_s = -1 if shard.stop_s is None else shard.stop_s - PRE_ROLL_S
         self._timeline = Timeline(track, shard.checkpoint, mark_s=mark_s)
-        self._tape_start_s = max(shard.first_s - _SETTLING_S, 0)
-        self._tape = Tape(self._tape_start_s)
+        self._first_s = max(shard.first_s - _SETTLING_S, 0)
+        self._resampler = Resampler(self._first_s)
         self._reached_s = 0.0
 
     def samples(self) -> Iterator[Samples]:
         """16 kHz mono from `first_s` on. Stop taking them when the shard has what it needs."""
-        unwanted = (self._shard.first_s - self._tape_start_s) * SAMPLE_RATE
-        for samples in self._tape.play(stretches(self._track, self._runs())):
+        unwanted = (self._shard.first_s - self._first_s) * SAMPLE_RATE
+        for samples in self._resampler.resample(decoded_blocks(self._track, self._runs())):
             yield samples[unwanted:]
             unwanted = max(unwanted - len(samples), 0)
 
-    def skim(self) -> None:
+    def index(self) -> None:
         """Passes over the shard without decoding it, to learn `next_shard`."""
         for run in self._runs():
             if run.end_s > self._stop_s:
@@ -67,7 +67,7 @@ class ShardReader:
     def _runs(self) -> Iterator[PlacedRun]:
         for run in self._timeline:
             self._reached_s = run.end_s
-            self._pulse(run.start_s)
+            self._heartbeat(run.start_s)
             yield run
 
     @property
@@ -79,20 +79,22 @@ class ShardReader:
     @property
     def end_s(self) -> float:
         """Where the audio read so far ends, within the shard."""
-        return min(self._tape.end_s, self._stop_s)
+        return min(self._resampler.end_s, self._stop_s)
 
     @property
     def holes(self) -> list[tuple[float, float]]:
         first, last = self._shard.start_s, self._stop_s
         return [
-            (max(a, first), min(b, last)) for a, b in self._tape.holes if b > first and a < last
+            (max(a, first), min(b, last))
+            for a, b in self._resampler.holes
+            if b > first and a < last
         ]
 
     @property
     def ending(self) -> Ending | None:
         """Set once the file has been read to its end. Packets that did not decode count too."""
         ending = self._timeline.ending
-        undecoded_s = self._reached_s - self._tape.end_s
+        undecoded_s = self._reached_s - self._resampler.end_s
         if ending and undecoded_s > 1:
             return replace(ending, shortfall_s=ending.shortfall_s + undecoded_s)
         return ending

@@ -32,7 +32,7 @@ _LEAST_SHORTFALL_S = 1.0
 _LEAST_UNREAD_TAIL_S = 5.0
 
 
-class Mark(NamedTuple):
+class PacketId(NamedTuple):
     """Tells a packet from all others in its file."""
 
     position: int | None
@@ -60,8 +60,8 @@ class Checkpoint:
     """How to pick up reading at one run."""
 
     first_packet: int
-    mark: Mark
-    approach: Mark
+    mark: PacketId
+    approach: PacketId
     """An earlier packet to seek to, from which a parser finds its footing in time."""
     clock: Clock
     """With `end_s` at the run's start."""
@@ -164,9 +164,9 @@ class Timeline:
             return unread_s if unread_s > _LEAST_UNREAD_TAIL_S else 0.0
         return 0.0
 
-    def _mark(self, packet: av.Packet) -> Mark:
+    def _mark(self, packet: av.Packet) -> PacketId:
         # After a seek among bare frames, FFmpeg's timestamps are guesses.
-        return Mark(packet.pos, packet.pts if self._seconds_of is None else None, packet.size)
+        return PacketId(packet.pos, packet.pts if self._seconds_of is None else None, packet.size)
 
     def _runs(self) -> Iterator[Run]:
         track, start = self._track, self._start

@@ -15,7 +15,7 @@ from airsift.commands.summary import Summary
 from airsift.engine.backlog import Backlog
 from airsift.engine.cluster import local_workers, open_runner
 from airsift.engine.committer import Committer
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.decoders import DEFAULT_TIMEOUT_S
 from airsift.engine.driver import Driver
 from airsift.engine.flight import Flight
@@ -26,7 +26,7 @@ from airsift.inputs.listing import Listing
 from airsift.storage.locations import Location
 from airsift.storage.redaction import without_secrets
 from airsift.storage.s3 import AwsSettings
-from airsift.tables.done_index import Ledger
+from airsift.tables.done_index import DoneIndex
 from airsift.tables.layout import own_folders
 
 if TYPE_CHECKING:
@@ -69,23 +69,25 @@ def label(
         if seconds is not None and not 0 < seconds < math.inf:
             raise UsageError(f"--{name} is more than 0, not {seconds}.")
     decoders = local_workers(workers, scheduler, client)
-    site = Site(decoders, decode_timeout, AwsSettings.of_this_process(withhold_keys=True))
+    context = WorkerContext(
+        decoders, decode_timeout, AwsSettings.of_this_process(withhold_keys=True)
+    )
 
     with contextlib.ExitStack() as stack:
         if decoders:
-            stack.callback(site.stop)
-            site.enter().decoders[0].start()  # it gets ready while the driver does
+            stack.callback(context.stop)
+            context.enter().decoders[0].start()  # it gets ready while the driver does
         chosen = choose_model(model)
         listing = Listing(
             given, avoid=own_folders(out), path_pattern=path_pattern, timezone=timezone
         )
-        job, output = stack.enter_context(open_job(out, site, chosen, settings))
-        ledger = Ledger(output.fs, output.root, list(output.parts.values()))
-        backlog = stack.enter_context(contextlib.closing(Backlog(listing, ledger)))
+        job, output = stack.enter_context(open_job(out, context, chosen, settings))
+        done = DoneIndex(output.fs, output.root, list(output.parts.values()))
+        backlog = stack.enter_context(contextlib.closing(Backlog(listing, done)))
         is_small = backlog.is_complete(wait_s=1) and backlog.found_bytes < SMALL_JOB_BYTES
-        runner = open_runner(site, client=client, scheduler=scheduler, is_small=is_small)
+        runner = open_runner(context, client=client, scheduler=scheduler, is_small=is_small)
         flight = Flight(stack.enter_context(runner))
-        committer = Committer(job, output, ledger, backlog, flight)
+        committer = Committer(job, output, done, backlog, flight)
         driver = Driver(job, backlog, flight, committer, shard_seconds=shard_seconds)
         view = stack.enter_context(ProgressView(visible=progress))
         output.lease.figures = view.figures
@@ -103,12 +105,12 @@ def label(
         skipped=dict(skipped),
     )
     summary.add(driver.tally)
-    summary.add(ledger.tally())
+    summary.add(done.tally())
     for folder, cause in listing.walker.unreadable.items():
         summary.add_failure(folder, f"the folder cannot be listed: {cause}")
     if not summary.recordings:
         names = ", ".join(without_secrets(os.fspath(one)) for one in given)
-        if not len(ledger):
+        if not len(done):
             raise UsageError(f"{names}: no recordings found.")
         log.warning("%s: no recordings found. The tables are left as they were.", names)
     return summary

@@ -17,7 +17,7 @@ from airsift.commands.setup import choose_model, open_job
 from airsift.commands.summary import Summary
 from airsift.engine.cluster import local_workers, open_runner
 from airsift.engine.committer import COMMIT_EVERY_S
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.flight import Flight
 from airsift.engine.signals import stop_requests
 from airsift.engine.tasks import Job
@@ -64,10 +64,12 @@ def relabel(
         raise UsageError(f"{without_secrets(os.fspath(out))}: relabel writes to a new OUT.")
     files = _files_by_part(tables)
     threads = local_workers(workers, scheduler, client)
-    site = Site(threads, aws=AwsSettings.of_this_process(withhold_keys=True))
+    context = WorkerContext(threads, aws=AwsSettings.of_this_process(withhold_keys=True))
     with contextlib.ExitStack() as stack:
-        job, output = stack.enter_context(open_job(out, site, chosen, settings, relabel_of=origin))
-        runner = open_runner(site, client=client, scheduler=scheduler, is_small=True)
+        job, output = stack.enter_context(
+            open_job(out, context, chosen, settings, relabel_of=origin)
+        )
+        runner = open_runner(context, client=client, scheduler=scheduler, is_small=True)
         flight = Flight(stack.enter_context(runner))
         stop_requested = stack.enter_context(stop_requests())
         # Parts that have since been rewritten go first, so that no recording is there twice.
@@ -103,7 +105,7 @@ def relabel(
 
 
 def relabel_part(job: Job, tables: str, name: str, files: Mapping[str, str]) -> tuple[Part, Tally]:
-    job.site.enter()
+    job.context.enter()
     model = model_from_bytes(job.model.data or b"", name=job.model_name).model
     assert isinstance(model, PieceModel)
     recordings, features = read_each(locate(tables)[0], [files["recordings"], files["features"]])

@@ -8,11 +8,11 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from airsift.analysis.classify import reduce_recording, scorer_of
-from airsift.analysis.extract import Evidence, measure
+from airsift.analysis.extract import ShardResult, extract_features
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import read_shard
-from airsift.audio.arrays import array_stretches
-from airsift.audio.resampler import Tape
+from airsift.audio.arrays import array_blocks
+from airsift.audio.resampler import Resampler
 from airsift.audio.shards import Shard
 from airsift.engine.in_process import open_source
 from airsift.errors import RecordingError
@@ -50,13 +50,13 @@ def segment(
         if isinstance(recording, str | os.PathLike):
             source = look_up(os.fspath(recording))[1]
             with open_source(source) as media:
-                evidence = read_shard(media, fitted, track, Shard())
+                result = read_shard(media, fitted, track, Shard())
         else:
-            tape = Tape()
-            samples = tape.play(array_stretches(np.asarray(recording), int(sample_rate)))
-            measures = measure(samples, Shard(), scorer_of(fitted))
-            evidence = Evidence(None, measures, tape.end_s, tape.holes, None, None)
-        labelled = reduce_recording(evidence, fitted, settings)
+            resampler = Resampler()
+            samples = resampler.resample(array_blocks(np.asarray(recording), int(sample_rate)))
+            features = extract_features(samples, Shard(), scorer_of(fitted))
+            result = ShardResult(None, features, resampler.end_s, resampler.holes, None, None)
+        labelled = reduce_recording(result, fitted, settings)
     except RecordingError as error:
         raise type(error)(f"{source.name}: {error}.") from None
     segments = rows_of([(source, labelled)], model="")["segments"]

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from airsift.analysis.settings import Settings
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.tasks import Job
 from airsift.inputs.sources import full_location
 from airsift.models.file import StoredModel, model_from_bytes
@@ -31,9 +31,9 @@ def choose_model(model: Location) -> ChosenModel:
 
 @contextlib.contextmanager
 def open_job(
-    out: Location, site: Site, model: ChosenModel, settings: Settings, **origin: Any
+    out: Location, context: WorkerContext, model: ChosenModel, settings: Settings, **origin: Any
 ) -> Iterator[tuple[Job, Output]]:
-    job = Job(site, full_location(out).rstrip("/"), model.name, model.stored.digest, settings)
+    job = Job(context, full_location(out).rstrip("/"), model.name, model.stored.digest, settings)
     recorded = {"model": model.name, "model_digest": job.model_digest, **asdict(settings), **origin}
     with open_output(out, settings=recorded, model=model.data) as output:
         yield job, output

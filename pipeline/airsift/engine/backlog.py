@@ -9,14 +9,14 @@ from collections.abc import Iterable, Sequence
 
 from airsift.inputs.path_pattern import OnAir
 from airsift.inputs.sources import Source
-from airsift.tables.done_index import Ledger, Standing
+from airsift.tables.done_index import DoneIndex, Standing
 
 _BATCH = 1000
 _MOST_RESTAMPS = 100_000
 
 
 class Backlog:
-    def __init__(self, sources: Iterable[Source], ledger: Ledger) -> None:
+    def __init__(self, sources: Iterable[Source], done: DoneIndex) -> None:
         self.listed = self.already_done = self.listed_twice = 0
         self.found_files = self.found_bytes = 0
         """Of all that was found to do."""
@@ -31,7 +31,7 @@ class Backlog:
         self._newest: list[Source] = []
         self._error: Exception | None = None
         self._closed = False
-        self._lister = threading.Thread(target=self._list, args=[sources, ledger], daemon=True)
+        self._lister = threading.Thread(target=self._list, args=[sources, done], daemon=True)
         self._lister.start()
 
     def is_complete(self, *, wait_s: float = 0) -> bool:
@@ -84,30 +84,30 @@ class Backlog:
                     self._newest = []
         return bool(self._next)
 
-    def _list(self, sources: Iterable[Source], ledger: Ledger) -> None:
+    def _list(self, sources: Iterable[Source], done: DoneIndex) -> None:
         try:
             for source in sources:
                 if self._closed:
                     return
-                self._sort(source, ledger)
+                self._sort(source, done)
         except Exception as error:
             self._error = error
 
-    def _sort(self, source: Source, ledger: Ledger) -> None:
-        standing, row = ledger.meet(source)
+    def _sort(self, source: Source, done: DoneIndex) -> None:
+        standing, row = done.lookup(source)
         if standing is Standing.SEEN_BEFORE:
             self.listed_twice += 1
             return
         self.listed += 1
         if row is not None and standing is Standing.DONE:
             self.already_done += 1
-            if source.on_air and source.on_air != ledger.on_air(row):
-                self.restamps.put((ledger.part_of(row), source.name, source.on_air))
+            if source.on_air and source.on_air != done.on_air(row):
+                self.restamps.put((done.part_of(row), source.name, source.on_air))
             return
         if row is not None:
-            self.superseded[source.name] = ledger.part_of(row)
-            on_air = source.on_air or ledger.on_air(row)
-            source = source._replace(on_air=on_air, has_rows=ledger.is_labelled(row))
+            self.superseded[source.name] = done.part_of(row)
+            on_air = source.on_air or done.on_air(row)
+            source = source._replace(on_air=on_air, has_rows=done.is_labelled(row))
         with self._lock:
             self._newest.append(source)
             self.found_files += 1

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from airsift.engine.context import Site, usable_cpus
+from airsift.engine.context import WorkerContext, usable_cpus
 from airsift.errors import AirsiftError, UsageError
 from airsift.storage.redaction import without_secrets
 
@@ -31,7 +31,7 @@ _TIDY_EVERY_TASKS = 1000
 
 
 class Runner(Protocol):
-    site: Site
+    context: WorkerContext
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
 
@@ -44,8 +44,8 @@ class Runner(Protocol):
 class ThreadRunner:
     """The work is done in decoder processes either way, so only Dask's start-up is saved."""
 
-    def __init__(self, site: Site, workers: int) -> None:
-        self.site, self._workers = site, workers
+    def __init__(self, context: WorkerContext, workers: int) -> None:
+        self.context, self._workers = context, workers
         self._threads = ThreadPoolExecutor(THREADS_PER_DECODER * workers + 1)
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -55,18 +55,18 @@ class ThreadRunner:
         return self._workers, THREADS_PER_DECODER * self._workers
 
     def stop(self) -> None:
-        self.site.stop()
+        self.context.stop()
 
 
 class DaskRunner:
-    def __init__(self, client: "Client", site: Site) -> None:
-        self._client, self.site = client, site
+    def __init__(self, client: "Client", context: WorkerContext) -> None:
+        self._client, self.context = client, context
         self._numbers = itertools.count()
         self._counted_at, self._threads = 0.0, 0
 
     def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
         # The scheduler keeps totals for each key's first element, so that one must not vary.
-        key = (task.__name__, self.site.job, number := next(self._numbers))
+        key = (task.__name__, self.context.job, number := next(self._numbers))
         if number % _TIDY_EVERY_TASKS == _TIDY_EVERY_TASKS - 1:
             with contextlib.suppress(Exception):  # not every scheduler allows it
                 self._client.run_on_scheduler(_forget_submissions)
@@ -78,13 +78,13 @@ class DaskRunner:
             with self._scheduler_errors():
                 self._threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
-        if self.site.decoders:
-            return self.site.decoders, self._threads - 1
+        if self.context.decoders:
+            return self.context.decoders, self._threads - 1
         return self._threads, self._threads + (self._threads + 7) // 8
 
     def stop(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be what has failed
-            self._client.run(self.site.stop, callback_timeout=3, on_error="ignore")
+            self._client.run(self.context.stop, callback_timeout=3, on_error="ignore")
 
     @contextlib.contextmanager
     def _scheduler_errors(self) -> Iterator[None]:
@@ -171,14 +171,14 @@ def connect(
 
 @contextlib.contextmanager
 def open_runner(
-    site: Site, *, client: "Client | None", scheduler: str | None, is_small: bool
+    context: WorkerContext, *, client: "Client | None", scheduler: str | None, is_small: bool
 ) -> Iterator[Runner]:
     with contextlib.ExitStack() as stack:
         runner: Runner
-        if site.decoders and is_small:
-            runner = ThreadRunner(site, site.decoders)
+        if context.decoders and is_small:
+            runner = ThreadRunner(context, context.decoders)
         else:
-            connection = connect(client=client, scheduler=scheduler, workers=site.decoders)
-            runner = DaskRunner(stack.enter_context(connection), site)
+            connection = connect(client=client, scheduler=scheduler, workers=context.decoders)
+            runner = DaskRunner(stack.enter_context(connection), context)
         stack.callback(runner.stop)
         yield runner

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from airsift.engine import tasks
 from airsift.engine.backlog import Backlog
 from airsift.engine.flight import Flight
-from airsift.tables.done_index import Ledger
+from airsift.tables.done_index import DoneIndex
 from airsift.tables.output import Output
 from airsift.tables.parts import FULL_PART_BYTES, SMALL_PART_BYTES, Edits, Part, groups_to_merge
 
@@ -23,9 +23,9 @@ class Committer:
     """Prepares one commit at a time, with as many tasks as that takes."""
 
     def __init__(
-        self, job: tasks.Job, output: Output, ledger: Ledger, backlog: Backlog, flight: Flight
+        self, job: tasks.Job, output: Output, done: DoneIndex, backlog: Backlog, flight: Flight
     ) -> None:
-        self._job, self._output, self._ledger = job, output, ledger
+        self._job, self._output, self._done = job, output, done
         self._backlog, self._flight = backlog, flight
         self._fresh: list[tuple[str, Part]] = []
         self._afterwards: list[Callable[[], None]] = []
@@ -83,7 +83,7 @@ class Committer:
 
     def _compact(self, *, everything: bool) -> bool:
         """Merges small parts if there are many. Until the end, only those that this job made."""
-        earlier = set() if everything else {part.name for part in self._ledger.parts if part}
+        earlier = set() if everything else {part.name for part in self._done.parts if part}
         small = [
             part
             for name, part in sorted(self._output.parts.items())
@@ -106,7 +106,7 @@ class Committer:
         def arrive(index: int | None, part: Part | None) -> None:
             add.extend([part] if part else [])
             if index is not None:
-                self._ledger.parts[index] = part and part._replace(staged=False)
+                self._done.parts[index] = part and part._replace(staged=False)
             self._awaited -= 1
             if not self._awaited:
                 self._output.commit(add, [part for part in used if not part.staged])
@@ -119,7 +119,7 @@ class Committer:
         rewrites: list[tuple[int | None, Sequence[Part], Edits | None]]
         rewrites = [(None, group, None) for group in merges if len(group) > 1]
         for index, changes in edits.items():
-            old = self._ledger.parts[index]
+            old = self._done.parts[index]
             assert old
             used.append(old)
             rewrites.append((index, [old], changes))

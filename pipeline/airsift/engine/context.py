@@ -15,7 +15,7 @@ _pools: dict[str, DecoderPool] = {}
 
 
 @dataclass(frozen=True)
-class Site:
+class WorkerContext:
     """Travels with each task."""
 
     decoders: int | None = None

@@ -1,7 +1,7 @@
 """The program of a decoder process: it runs the steps that its parent sends down a pipe.
 
 FFmpeg is native code on untrusted input. Here a crash or a hang costs one file and no worker.
-Messages to the parent are ("pulse", seconds, bytes), ("ask", *question), and last
+Messages to the parent are ("heartbeat", seconds, bytes), ("ask", *question), and last
 ("done", value) or ("raised", error).
 """
 
@@ -14,11 +14,11 @@ from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 
 from airsift.analysis.steps import Media
-from airsift.errors import PassingError, RecordingError
+from airsift.errors import RecordingError, TransientError
 from airsift.models.file import model_from_bytes
 from airsift.storage.files import RandomAccess, Watched
 
-_PULSE_S = 0.25
+_HEARTBEAT_S = 0.25
 _READ_BYTES = 1 << 20
 
 
@@ -46,7 +46,7 @@ class _Server:
     def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
         self._requests, self._replies = requests, replies
         self._models: dict[str, Any] = {}
-        self._reached_s, self._next_pulse = 0.0, 0.0
+        self._reached_s, self._next_heartbeat = 0.0, 0.0
 
     def serve(self) -> None:
         self._send("done", None)
@@ -57,9 +57,9 @@ class _Server:
             except RecordingError as error:
                 self._send("raised", error)
             except OSError as error:
-                self._send("raised", PassingError.unreadable(error.strerror or error))
+                self._send("raised", TransientError.unreadable(error.strerror or error))
             except Exception as error:
-                self._send("raised", PassingError(f"airsift met a fault of its own: {error!r}"))
+                self._send("raised", TransientError(f"airsift met a fault of its own: {error!r}"))
 
     def _run(self, step: Callable[..., Any], arguments: list[Any]) -> Any:
         arguments = [self._model(a) if isinstance(a, HeldModel) else a for a in arguments]
@@ -70,19 +70,19 @@ class _Server:
         path, size, suffix = arguments[0]
         raw = io.FileIO(path) if path else RandomAccess(self._ask, size)
         self._raw, self._reached_s = raw, 0.0
-        with Watched(raw if path else io.BufferedReader(raw, _READ_BYTES), self._pulse) as file:  # type: ignore[arg-type]
-            return step(Media(file, suffix, self._pulse), *arguments[1:])
+        with Watched(raw if path else io.BufferedReader(raw, _READ_BYTES), self._heartbeat) as file:  # type: ignore[arg-type]
+            return step(Media(file, suffix, self._heartbeat), *arguments[1:])
 
     def _model(self, held: HeldModel) -> Any:
         if held.data is not None:
             self._models = {held.digest: model_from_bytes(held.data, name="the model").model}
         return self._models[held.digest]
 
-    def _pulse(self, reached_s: float = 0.0) -> None:
+    def _heartbeat(self, reached_s: float = 0.0) -> None:
         self._reached_s = reached_s or self._reached_s
-        if (now := time.monotonic()) > self._next_pulse:
-            self._next_pulse = now + _PULSE_S
-            self._send("pulse", self._reached_s, self._raw.tell())
+        if (now := time.monotonic()) > self._next_heartbeat:
+            self._next_heartbeat = now + _HEARTBEAT_S
+            self._send("heartbeat", self._reached_s, self._raw.tell())
 
     def _ask(self, *question: Any) -> Any:
         self._send("ask", *question)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from airsift.engine.decoder_process import HeldModel, OpenFile
 from airsift.engine.remote_file import RemoteFile
-from airsift.errors import AirsiftError, PassingError
+from airsift.errors import AirsiftError, TransientError
 from airsift.inputs.sources import Source
 from airsift.storage.locations import is_url
 
@@ -37,7 +37,7 @@ class StoppedError(AirsiftError):
     """The job was told to stop."""
 
 
-class Decoder:
+class DecoderProcess:
     """One process, started when first needed and again whenever it has died."""
 
     def __init__(self, timeout_s: float) -> None:
@@ -71,7 +71,7 @@ class Decoder:
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status = self.close()
                 if self._timed_out:
-                    raise PassingError(
+                    raise TransientError(
                         f"the decoder hung on it for {self._timeout_s:g} s"
                     ) from None
                 continue
@@ -88,7 +88,7 @@ class Decoder:
         if not self._ready:
             raise AirsiftError(f"A decoder process cannot start (exit status {status}).")
         ending = signal.Signals(-status).name if status < 0 else f"exit status {status}"
-        raise PassingError(f"it crashed the decoder ({ending})")
+        raise TransientError(f"it crashed the decoder ({ending})")
 
     def start(self) -> None:
         if self._stopped:
@@ -140,7 +140,7 @@ class Decoder:
             self._deadline = time.monotonic() + self._timeout_s
             kind, *content = self._receive()
             self._deadline = float("inf")  # time spent on the store is not the decoder's
-            if kind == "pulse":
+            if kind == "heartbeat":
                 self.reached = (content[0], content[1])
             elif kind == "ask" and answer:
                 self._send(answer(*content))
@@ -168,12 +168,12 @@ class DecoderPool:
     """At most `size` decoders work at once. Further tasks wait, with their reads under way."""
 
     def __init__(self, size: int, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
-        self.decoders = [Decoder(timeout_s) for _ in range(size)]
+        self.decoders = [DecoderProcess(timeout_s) for _ in range(size)]
         self._idle = self.decoders[::-1]
         self._free = threading.Semaphore(size)
 
     @contextlib.contextmanager
-    def borrow(self) -> Iterator[Decoder]:
+    def borrow(self) -> Iterator[DecoderProcess]:
         self._free.acquire()
         decoder = self._idle.pop()
         try:
@@ -194,6 +194,6 @@ class DecoderPool:
                 borrowed.callback(self._give_back, decoder)
                 decoder.close()
 
-    def _give_back(self, decoder: Decoder) -> None:
+    def _give_back(self, decoder: DecoderProcess) -> None:
         self._idle.append(decoder)
         self._free.release()

@@ -63,8 +63,8 @@ class Driver:
         seconds, size = self.tally.hours * 3600, float(self._done_bytes)
         for split in self._splits:
             seconds, size = seconds + split.progress[0], size + split.progress[1]
-        if self._job.site.decoders:  # they are in this process, and can be asked
-            for decoder in self._job.site.enter().decoders:
+        if self._job.context.decoders:  # they are in this process, and can be asked
+            for decoder in self._job.context.enter().decoders:
                 seconds, size = seconds + decoder.reached[0], size + decoder.reached[1]
         return Progress(
             recordings=self.tally.recordings,
@@ -116,7 +116,7 @@ class Driver:
             if split.is_over:
                 self._finish_split(split)
 
-        task = tasks.read_shard if read else tasks.skim_shard
+        task = tasks.read_shard if read else tasks.index_shard
         self._flight.launch(task, self._job, split.source, split.track, shard, then=land)
 
     def _finish_split(self, split: SplitRecording) -> None:

@@ -50,8 +50,8 @@ class Flight:
         except CancelledError as error:
             raise scheduler_lost() from error
         except KeysNeededError:
-            if self.runner.site.aws:
-                self.runner.site.aws.release_keys()
+            if self.runner.context.aws:
+                self.runner.context.aws.release_keys()
             self._submit(task)
             return
         except Exception as error:

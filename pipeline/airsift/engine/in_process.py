@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from airsift.analysis.steps import Media
 from airsift.engine.remote_file import RemoteFile
-from airsift.errors import PassingError
+from airsift.errors import TransientError
 from airsift.inputs.sources import Source
 from airsift.storage.files import RandomAccess, Watched
 from airsift.storage.locations import is_url
@@ -26,4 +26,4 @@ def open_source(source: Source) -> Iterator[Media]:
             with Watched(io.BufferedReader(raw)) as file:
                 yield Media(file, source.suffix)
         except OSError as error:
-            raise PassingError.unreadable(cause_of(error)) from None
+            raise TransientError.unreadable(cause_of(error)) from None

@@ -2,10 +2,10 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from airsift.errors import PassingError
+from airsift.errors import TransientError
 from airsift.inputs.sources import Source
 from airsift.storage.locations import locate
-from airsift.storage.retry import cause_of, is_store_error, patiently
+from airsift.storage.retry import cause_of, is_store_error, retry
 
 BLOCK_BYTES = 4 << 20
 _BLOCKS_AHEAD = 3
@@ -43,7 +43,7 @@ class RemoteFile:
         except Exception as error:
             if not is_store_error(error):
                 raise
-            raise PassingError.unreadable(cause_of(error)) from None
+            raise TransientError.unreadable(cause_of(error)) from None
 
     def close(self) -> None:
         self._closed = True
@@ -60,11 +60,11 @@ class RemoteFile:
 
     def _fetch(self, index: int) -> bytes:
         start, end = index * BLOCK_BYTES, min((index + 1) * BLOCK_BYTES, self._size)
-        data = self._whole or patiently(
+        data = self._whole or retry(
             lambda: b"" if self._closed else self._fs.cat_file(self._path, start=start, end=end)
         )
         if len(data) == self._size:  # some web servers ignore the range
             self._whole, data = data, data[start:end]
         if len(data) != end - start:
-            raise PassingError("it changed while it was being read")
+            raise TransientError("it changed while it was being read")
         return data

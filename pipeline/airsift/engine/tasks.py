@@ -8,24 +8,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from airsift.analysis import steps
-from airsift.analysis.extract import Evidence
+from airsift.analysis.extract import ShardResult
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Split, Splitting
 from airsift.audio.shards import Shard
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.decoder_process import Asker, HeldModel
 from airsift.engine.decoders import StoppedError
 from airsift.engine.remote_file import BLOCK_BYTES, RemoteFile
-from airsift.errors import AirsiftError, PassingError, RecordingError
+from airsift.errors import AirsiftError, RecordingError, TransientError
 from airsift.inputs.sources import Source
 from airsift.models.file import digest_of
 from airsift.storage.locations import in_parallel, is_url, locate, remove_file
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import patiently
+from airsift.storage.retry import retry
 from airsift.tables import layout
 from airsift.tables.parts import Edits, Part, discard, rewrite, stage
 from airsift.tables.rows import Outcome, rows_of
-from airsift.tables.shard_store import load_evidence, save_evidence
+from airsift.tables.shard_store import load_shard, save_shard
 from airsift.tables.tally import Tally
 
 PACK_S = 10.0
@@ -36,7 +36,7 @@ _FILES_AHEAD = 24
 
 @dataclass(frozen=True)
 class Job:
-    site: Site
+    context: WorkerContext
     out: str = field(repr=False)
     model_name: str
     model_digest: str
@@ -60,7 +60,7 @@ class Packed:
 
 
 def label_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Packed:
-    pool, model = job.site.enter(), job.model
+    pool, model = job.context.enter(), job.model
     outcomes: list[tuple[Source, Outcome]] = []
     splits = []
     with contextlib.closing(_ReadAhead(sources)) as ahead, pool.borrow() as decoder:
@@ -85,34 +85,36 @@ def label_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Pac
     return packed
 
 
-def skim_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | RecordingError | None:
+def index_shard(
+    job: Job, source: Source, track: int, shard: Shard
+) -> Shard | RecordingError | None:
     try:
-        with job.site.enter().borrow() as decoder:
-            return decoder.run(steps.skim_shard, source, track, shard)
+        with job.context.enter().borrow() as decoder:
+            return decoder.run(steps.index_shard, source, track, shard)
     except RecordingError as error:
         return error
 
 
 def read_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | RecordingError | None:
-    """Saves the shard's evidence, unless an earlier run has. Returns the next shard."""
-    pool = job.site.enter()
-    fs, path = locate(_evidence_location(job, source, shard))
+    """Saves the shard's result, unless an earlier run has. Returns the next shard."""
+    pool = job.context.enter()
+    fs, path = locate(_shard_location(job, source, shard))
     with contextlib.suppress(FileNotFoundError):
-        return load_evidence(fs, path).next_shard
+        return load_shard(fs, path).next_shard
     try:
         with pool.borrow() as decoder:
-            evidence = decoder.run(steps.read_shard, source, job.model, track, shard)
+            result = decoder.run(steps.read_shard, source, job.model, track, shard)
     except RecordingError as error:
         return error
-    save_evidence(fs, path, evidence)
-    return evidence.next_shard
+    save_shard(fs, path, result)
+    return result.next_shard
 
 
 def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
-    pool = job.site.enter()
+    pool = job.context.enter()
 
-    def saved(shard: Shard) -> Evidence:
-        return load_evidence(*locate(_evidence_location(job, source, shard)))
+    def saved(shard: Shard) -> ShardResult:
+        return load_shard(*locate(_shard_location(job, source, shard)))
 
     outcome: Outcome
     try:
@@ -125,15 +127,15 @@ def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
 
 
 def forget_shards(job: Job, source: Source, shards: Sequence[Shard]) -> None:
-    job.site.enter()
-    in_parallel(lambda s: remove_file(*locate(_evidence_location(job, source, s))), shards)
+    job.context.enter()
+    in_parallel(lambda s: remove_file(*locate(_shard_location(job, source, s))), shards)
 
 
 def stage_outcomes(job: Job, outcomes: Sequence[tuple[Source, Outcome]]) -> Packed:
-    job.site.enter()
+    job.context.enter()
     packed, kept = Packed(), []
     for source, outcome in outcomes:
-        if source.has_rows and isinstance(outcome, PassingError):
+        if source.has_rows and isinstance(outcome, TransientError):
             # Labels are never given up for a failure that may pass.
             packed.tally.add_failure(source.name, f"{outcome} (its earlier rows are kept)")
         else:
@@ -147,13 +149,13 @@ def stage_outcomes(job: Job, outcomes: Sequence[tuple[Source, Outcome]]) -> Pack
 
 
 def rewrite_parts(job: Job, parts: Sequence[Part], edits: Edits | None) -> Part | None:
-    job.site.enter()
+    job.context.enter()
     return rewrite(*locate(job.out), parts, edits)
 
 
 def discard_parts(job: Job, names: Sequence[str]) -> None:
     """Three requests for each finished task would be too many for the driver of a large job."""
-    job.site.enter()
+    job.context.enter()
     discard(*locate(job.out), names)
 
 
@@ -184,7 +186,7 @@ class _ReadAhead:
                 self._files[index].warm()
 
 
-def _evidence_location(job: Job, source: Source, shard: Shard) -> str:
+def _shard_location(job: Job, source: Source, shard: Shard) -> str:
     key = (source.name, source.size, source.version, job.model_digest, job.settings.track)
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
     return f"{job.out}/{layout.SHARDS}/{digest}-{shard.start_s}-{shard.stop_s}.npz"
@@ -194,7 +196,7 @@ def _evidence_location(job: Job, source: Source, shard: Shard) -> str:
 def _stored_model(out: str, digest: str) -> HeldModel:
     fs, root = locate(out)
     with contextlib.suppress(FileNotFoundError):
-        data = patiently(lambda: fs.cat_file(f"{root}/{layout.MODEL}"))
+        data = retry(lambda: fs.cat_file(f"{root}/{layout.MODEL}"))
         if digest_of(data) == digest:
             return HeldModel(digest, data)
     raise AirsiftError(

@@ -14,7 +14,7 @@ from airsift.inputs.walk import Found, Walker, local_source
 from airsift.inputs.zones import zone_named
 from airsift.storage.locations import Location, in_parallel, is_url, locate, split_chain
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import QUICK_PATIENCE_S, cause_of, is_store_error, patiently, reported
+from airsift.storage.retry import FIRST_TIMEOUT_S, cause_of, is_store_error, reported, retry
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".parquet")
 
@@ -96,7 +96,7 @@ def look_up(location: str) -> Found:
         return locate(location)[1], local_source(full)
     try:
         fs, path = locate(full)
-        details = patiently(lambda: fs.info(path))
+        details = retry(lambda: fs.info(path))
     except Exception as error:
         if not (is_store_error(error) or isinstance(error, UsageError)):
             raise
@@ -127,5 +127,5 @@ def _kind(location: str) -> str | None:
     if not is_url(location):
         return "directory" if os.path.isdir(path) else "file" if os.path.lexists(path) else None
     with reported(location, "cannot be read"), contextlib.suppress(FileNotFoundError):
-        return patiently(lambda: fs.info(path), patience_s=QUICK_PATIENCE_S)["type"]
+        return retry(lambda: fs.info(path), timeout_s=FIRST_TIMEOUT_S)["type"]
     return None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from airsift.errors import PassingError
+from airsift.errors import TransientError
 from airsift.inputs.path_pattern import OnAir
 from airsift.storage.locations import Location, is_local, is_url, locate, split_chain
 from airsift.storage.redaction import without_secrets
@@ -59,7 +59,7 @@ class Source(NamedTuple):
     def known_size(self) -> int:
         """Raises for a recording that could not be looked up."""
         if self.size is None:
-            raise PassingError.unreadable(self.version)
+            raise TransientError.unreadable(self.version)
         return self.size
 
     def __repr__(self) -> str:

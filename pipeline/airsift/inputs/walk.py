@@ -11,7 +11,7 @@ from fsspec.utils import glob_translate
 
 from airsift.inputs.sources import Source, is_hidden, is_sidecar, source_at, version_of
 from airsift.storage.locations import is_local, locate, split_chain
-from airsift.storage.retry import cause_of, patiently
+from airsift.storage.retry import cause_of, retry
 from airsift.storage.s3 import S3_SCHEMES, list_objects
 
 Found = tuple[str, Source]
@@ -78,11 +78,11 @@ class Walker:
     def _remote(self, fs: AbstractFileSystem, url: str, root: str) -> Iterator[Found]:
         if url.startswith(S3_SCHEMES):
             avoid = tuple(f"{folder}/" for folder in self._avoid)
-            for path, size, version in list_objects(fs, f"{root}/", patiently):
+            for path, size, version in list_objects(fs, f"{root}/", retry):
                 if not (location := f"s3://{path}").startswith(avoid):
                     yield path, source_at(location, size, version)
             return
-        for path, details in sorted(patiently(lambda: fs.find(root, detail=True)).items()):
+        for path, details in sorted(retry(lambda: fs.find(root, detail=True)).items()):
             location = _beside(url, root, path)
             yield path, source_at(location, details["size"], version_of(details))
 

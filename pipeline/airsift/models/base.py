@@ -12,7 +12,7 @@ from airsift.features.frames import Frames
 
 
 @dataclass(frozen=True)
-class Decoding:
+class DecisionOptions:
     """The user's say in how scores become labels."""
 
     speech_bias: float = 0.0
@@ -23,17 +23,17 @@ class Decoding:
     """Label a pattern never seen in training `unclassified`, instead of taking the vote."""
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     """A model's answer for each of n ticks or pieces."""
 
     labels: NDArray[np.int8]
     """(n,) `Label` values."""
     confidence: NDArray[np.float32]
-    """(n,) the chance that the label is right."""
+    """(n,) the probability that the label is right."""
     speech: NDArray[np.float32]
-    """(n,) the chance of any speech."""
+    """(n,) the probability of any speech."""
     music: NDArray[np.float32]
-    """(n,) the chance of any music."""
+    """(n,) the probability of any music."""
 
 
 class Model(ABC):
@@ -59,13 +59,13 @@ class FrameModel(Model):
         """The map step: (ticks, k) scores for whole seconds of frames, a chunk with its halo."""
 
     @abstractmethod
-    def decide(self, scores: NDArray[np.float32], decoding: Decoding) -> Verdict:
-        """The reduce step: a verdict per tick from the scores of a whole recording."""
+    def decide(self, scores: NDArray[np.float32], options: DecisionOptions) -> Prediction:
+        """The reduce step: a prediction per tick from the scores of a whole recording."""
 
 
 class PieceModel(Model):
     """Classifies rows of the `features` table, each on its own."""
 
     @abstractmethod
-    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
-        """A verdict per piece, from columns named as in the `features` table."""
+    def classify(self, pieces: Mapping[str, NDArray[Any]], options: DecisionOptions) -> Prediction:
+        """A prediction per piece, from columns named as in the `features` table."""

@@ -49,10 +49,10 @@ class Partitions(Protocol):
     def reduce(self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
         """`combine` is applied to summaries and to its own results, in any grouping."""
 
-    def regroup(
-        self, deal: Callable[[Examples], list[Any]], finish: Callable[[list[Any]], T], hands: int
+    def shuffle(
+        self, split: Callable[[Examples], list[Any]], combine: Callable[[list[Any]], T], n_out: int
     ) -> list[T]:
-        """Deals each part into `hands`, and finishes each hand's shares from all parts."""
+        """Splits each part `n_out` ways, and combines the n-th shares of all parts."""
 
 
 def add_up(counts: list[NDArray[np.int64]]) -> NDArray[np.int64]:

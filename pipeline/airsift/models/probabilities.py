@@ -1,4 +1,4 @@
-"""From a chance per class to a verdict, for the models of both papers."""
+"""From a probability per class to a prediction, for the models of both papers."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.labels import LABEL_NAMES, Label
-from airsift.models.base import Decoding, Verdict
+from airsift.models.base import DecisionOptions, Prediction
 
 LEARNT_LABELS = (Label.SPEECH, Label.MUSIC, Label.BOTH, Label.NOISE)
 
@@ -21,16 +21,16 @@ def labels_named(names: Iterable[str]) -> tuple[Label, ...]:
     return labels
 
 
-def verdict_of(
-    chances: NDArray[np.float32], labels: Sequence[Label], decoding: Decoding
-) -> Verdict:
-    """`chances` is (n, classes), with rows that sum to one."""
+def prediction_of(
+    probabilities: NDArray[np.float32], labels: Sequence[Label], options: DecisionOptions
+) -> Prediction:
+    """`probabilities` is (n, classes), with rows that sum to one."""
     values = np.array(labels, np.int8)
     holds = np.stack([values & Label.SPEECH.value, values & Label.MUSIC.value], axis=1) > 0
-    if decoding.speech_bias or decoding.music_bias:
-        biases = np.clip([decoding.speech_bias, decoding.music_bias], -_LARGEST_BIAS, _LARGEST_BIAS)
-        weighted = chances * np.exp(holds @ biases)
-        chances = (weighted / weighted.sum(axis=1, keepdims=True)).astype(np.float32)
-    best = chances.argmax(axis=1)
-    speech, music = (chances @ holds.astype(np.float32)).T
-    return Verdict(values[best], chances[np.arange(len(best)), best], speech, music)
+    if options.speech_bias or options.music_bias:
+        biases = np.clip([options.speech_bias, options.music_bias], -_LARGEST_BIAS, _LARGEST_BIAS)
+        weighted = probabilities * np.exp(holds @ biases)
+        probabilities = (weighted / weighted.sum(axis=1, keepdims=True)).astype(np.float32)
+    best = probabilities.argmax(axis=1)
+    speech, music = (probabilities @ holds.astype(np.float32)).T
+    return Prediction(values[best], probabilities[np.arange(len(best)), best], speech, music)

@@ -13,7 +13,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from airsift.errors import UsageError
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import patiently, reported
+from airsift.storage.retry import reported, retry
 from airsift.storage.s3 import S3_SCHEMES, list_objects, s3_file_system
 
 Location = str | os.PathLike[str]
@@ -31,7 +31,7 @@ def is_url(location: Location) -> bool:
 def locate(location: Location, *, retrying: bool = False) -> tuple[AbstractFileSystem, str]:
     """The file system of a location, and the path on it.
 
-    Wrap each call on it in `patiently`, or ask for a `retrying` one to hand to another library.
+    Wrap each call on it in `retry`, or ask for a `retrying` one to hand to another library.
     """
     if not is_url(location):
         path = os.path.abspath(os.path.expanduser(location))
@@ -63,15 +63,15 @@ def read_bytes(location: Location) -> bytes:
     """A small file that the user named, whole."""
     fs, path = locate(location)
     with reported(location, "cannot be read"):
-        return patiently(lambda: fs.cat_file(path), patience_s=5)
+        return retry(lambda: fs.cat_file(path), timeout_s=5)
 
 
 def write_bytes(
-    fs: AbstractFileSystem, path: str, data: bytes, *, patience_s: float | None = None
+    fs: AbstractFileSystem, path: str, data: bytes, *, timeout_s: float | None = None
 ) -> None:
     """No reader ever sees part of the file, and it outlasts a power cut."""
     if not is_local(fs):
-        patiently(lambda: fs.pipe_file(path, data), patience_s=patience_s)
+        retry(lambda: fs.pipe_file(path, data), timeout_s=timeout_s)
         return
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
@@ -90,14 +90,14 @@ def write_bytes(
 def remove_file(fs: AbstractFileSystem, path: str) -> None:
     """`fs.rm` would read the path as a pattern."""
     with contextlib.suppress(FileNotFoundError):
-        patiently(lambda: fs.rm_file(path))
+        retry(lambda: fs.rm_file(path))
 
 
 def list_files(fs: AbstractFileSystem, folder: str) -> dict[str, int]:
     """The size of each file below a folder, by path."""
     if "s3" in fs.protocol:  # `find` asks three times about an empty folder
-        return {path: size for path, size, _ in list_objects(fs, f"{folder}/", patiently)}
-    found = patiently(lambda: fs.find(f"{folder}/", detail=True))
+        return {path: size for path, size, _ in list_objects(fs, f"{folder}/", retry)}
+    found = retry(lambda: fs.find(f"{folder}/", detail=True))
     return {path: details["size"] for path, details in sorted(found.items())}
 
 

@@ -14,9 +14,9 @@ from airsift.storage.redaction import without_secrets
 
 T = TypeVar("T")
 
-PATIENCE_S = 150.0
+RETRY_TIMEOUT_S = 150.0
 """How long a store may stay away before a read or write is given up."""
-QUICK_PATIENCE_S = 4.0
+FIRST_TIMEOUT_S = 4.0
 """For the first look at a location, where a mistake is likelier than an outage."""
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
 _FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
@@ -42,15 +42,15 @@ def cause_of(error: BaseException) -> str:
     return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
 
 
-def patiently(action: Callable[[], T], *, patience_s: float | None = None) -> T:
+def retry(action: Callable[[], T], *, timeout_s: float | None = None) -> T:
     """Runs `action`, again with back-off while it fails in a way that may pass."""
-    give_up_at = time.monotonic() + (PATIENCE_S if patience_s is None else patience_s)
+    give_up_at = time.monotonic() + (RETRY_TIMEOUT_S if timeout_s is None else timeout_s)
     pause_s = 0.05
     while True:
         try:
             return action()
         except Exception as error:
-            if not _may_pass(error) or time.monotonic() + pause_s > give_up_at:
+            if not _is_transient(error) or time.monotonic() + pause_s > give_up_at:
                 raise
             if pause_s > 2:
                 log.warning("The store does not answer (%s). Trying again.", cause_of(error))
@@ -58,7 +58,7 @@ def patiently(action: Callable[[], T], *, patience_s: float | None = None) -> T:
         pause_s = min(2 * pause_s, 5.0)
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     return (
         is_store_error(error)
         and not isinstance(error, _LASTING_ERRORS)
@@ -75,6 +75,6 @@ def reported(location: str | os.PathLike[str], what: str) -> Iterator[None]:
     except Exception as error:
         if not is_store_error(error):
             raise
-        is_wrong = not _may_pass(error) and getattr(error, "errno", None) not in _FULL_CODES
+        is_wrong = not _is_transient(error) and getattr(error, "errno", None) not in _FULL_CODES
         message = f"{without_secrets(os.fspath(location))}: {what}: {cause_of(error)}."
         raise (UsageError if is_wrong else AirsiftError)(message) from None

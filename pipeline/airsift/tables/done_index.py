@@ -27,7 +27,7 @@ class Standing(Enum):
     SEEN_BEFORE = "listed twice"
 
 
-class Ledger:
+class DoneIndex:
     def __init__(self, fs: AbstractFileSystem, root: str, parts: Sequence[Part]) -> None:
         self.parts: list[Part | None] = list(parts)
         """Kept up to date by whoever rewrites one."""
@@ -53,7 +53,7 @@ class Ledger:
     def __len__(self) -> int:
         return len(self._done)
 
-    def meet(self, source: Source) -> tuple[Standing, int | None]:
+    def lookup(self, source: Source) -> tuple[Standing, int | None]:
         """How a listed recording stands, and its row if OUT has one."""
         row = self._row_of.get(source.name)
         if row == _SEEN:

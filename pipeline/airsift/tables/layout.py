@@ -12,7 +12,7 @@ from airsift.errors import UsageError
 from airsift.inputs.sources import full_location
 from airsift.storage.locations import Location, list_files, locate
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import QUICK_PATIENCE_S, patiently, reported
+from airsift.storage.retry import FIRST_TIMEOUT_S, reported, retry
 from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS, VERSION_KEY
 
 CONTROL = "_airsift"
@@ -43,7 +43,7 @@ class Commit:
 
 def unfinished_commit(fs: AbstractFileSystem, root: str) -> Commit | None:
     try:
-        return Commit(**json.loads(patiently(lambda: fs.cat_file(f"{root}/{JOURNAL}"))))
+        return Commit(**json.loads(retry(lambda: fs.cat_file(f"{root}/{JOURNAL}"))))
     except FileNotFoundError:
         return None
 
@@ -64,8 +64,8 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
     name = without_secrets(os.fspath(out))
     with reported(out, "cannot be read"):
         marks = (f"{root}/{SETTINGS}", f"{root}/recordings", f"{root}/{table}")
-        patiently(lambda: fs.ls(root), patience_s=QUICK_PATIENCE_S)
-        if not patiently(lambda: any(map(fs.exists, marks))):
+        retry(lambda: fs.ls(root), timeout_s=FIRST_TIMEOUT_S)
+        if not retry(lambda: any(map(fs.exists, marks))):
             raise UsageError(f"{name}: holds no airsift tables. Name the OUT of `airsift label`.")
         commit = unfinished_commit(fs, root) or Commit()
         parts = list_parts(fs, root, table)
@@ -78,7 +78,7 @@ def table_files(out: Location, table: str) -> tuple[AbstractFileSystem, list[str
 
 def _check_version(fs: AbstractFileSystem, path: str, name: str) -> None:
     try:
-        metadata = patiently(lambda: pq.read_schema(path, filesystem=fs)).metadata or {}
+        metadata = retry(lambda: pq.read_schema(path, filesystem=fs)).metadata or {}
     except ValueError as error:
         raise UsageError(f"{path}: not a Parquet file ({error}).") from None
     if int(metadata.get(VERSION_KEY, FORMAT_VERSION)) > FORMAT_VERSION:

@@ -21,7 +21,7 @@ from fsspec import AbstractFileSystem
 
 from airsift.errors import AirsiftError
 from airsift.storage.locations import is_local, list_files, remove_file, write_bytes
-from airsift.storage.retry import QUICK_PATIENCE_S, patiently
+from airsift.storage.retry import FIRST_TIMEOUT_S, retry
 from airsift.tables.layout import LOCKS
 
 BEAT_S = 1.5
@@ -52,7 +52,7 @@ class Lease:
         number = int(earlier[-1].rpartition("/")[2].partition(".")[0]) + 1 if earlier else 1
         self._path = f"{self._root}/{LOCKS}/{number:09}.json"
         try:
-            patiently(self._create, patience_s=QUICK_PATIENCE_S)
+            retry(self._create, timeout_s=FIRST_TIMEOUT_S)
         except OSError:
             # S3 has its own error for this, and a retry may meet its own first attempt.
             if self._path not in _lock_files(self._fs, self._root):
@@ -88,7 +88,7 @@ class Lease:
     def _write(self, state: str) -> None:
         # A store that is full or away is for the work itself to report.
         with contextlib.suppress(Exception):
-            write_bytes(self._fs, self._path, self._content(state), patience_s=1)
+            write_bytes(self._fs, self._path, self._content(state), timeout_s=1)
 
     def _beat(self) -> None:
         while not self._released.wait(BEAT_S):
@@ -147,6 +147,6 @@ def _lock_files(fs: AbstractFileSystem, root: str) -> list[str]:
 def _read(fs: AbstractFileSystem, path: str) -> dict[str, Any]:
     """Empty for a file that is being created or was just replaced."""
     try:
-        return json.loads(patiently(lambda: fs.cat_file(path)))
+        return json.loads(retry(lambda: fs.cat_file(path)))
     except (FileNotFoundError, ValueError):
         return {}

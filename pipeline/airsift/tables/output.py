@@ -18,7 +18,7 @@ from airsift.storage.locations import (
     write_bytes,
 )
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import QUICK_PATIENCE_S, cause_of, is_store_error, patiently, reported
+from airsift.storage.retry import FIRST_TIMEOUT_S, cause_of, is_store_error, reported, retry
 from airsift.tables import layout
 from airsift.tables.layout import Commit, list_parts, part_path, unfinished_commit
 from airsift.tables.lease import Lease
@@ -73,9 +73,9 @@ class Output:
                 os.makedirs(os.path.dirname(final), exist_ok=True)
                 os.replace(staged, final)
             else:
-                patiently(lambda: self.fs.cp_file(staged, final))
+                retry(lambda: self.fs.cp_file(staged, final))
         except FileNotFoundError:
-            if not patiently(lambda: self.fs.exists(final)):
+            if not retry(lambda: self.fs.exists(final)):
                 raise
 
     def _remove(self, paths: Sequence[str]) -> None:
@@ -90,7 +90,7 @@ class Output:
         self.parts = {name: Part(name, sizes.get(name, 0)) for name in found["recordings"]}
         for name in (found["features"].keys() | found["segments"].keys()) - self.parts.keys():
             marker = part_path(self.root, "recordings", name)
-            if patiently(lambda: self.fs.exists(marker)):  # noqa: B023
+            if retry(lambda: self.fs.exists(marker)):  # noqa: B023
                 raise AirsiftError(
                     f"{self.name}: the store's listing left out {marker}. Try again."
                 )
@@ -103,7 +103,7 @@ class Output:
     def _stored_settings(self) -> dict[str, Any] | None:
         path = f"{self.root}/{layout.SETTINGS}"
         try:
-            read = patiently(lambda: self.fs.cat_file(path), patience_s=QUICK_PATIENCE_S)
+            read = retry(lambda: self.fs.cat_file(path), timeout_s=FIRST_TIMEOUT_S)
         except FileNotFoundError:
             if any(self._listed().values()):
                 raise UsageError(

@@ -14,7 +14,7 @@ from fsspec import AbstractFileSystem
 from airsift.errors import AirsiftError
 from airsift.inputs.path_pattern import OnAir
 from airsift.storage.locations import in_parallel, remove_file, write_bytes
-from airsift.storage.retry import patiently
+from airsift.storage.retry import retry
 from airsift.tables.layout import part_path
 from airsift.tables.rows import Rows, restamped
 from airsift.tables.schemas import SCHEMAS
@@ -80,7 +80,7 @@ def read_each(
     """One request a file."""
 
     def read(path: str) -> pa.Table:
-        data = patiently(lambda: fs.cat_file(path))
+        data = retry(lambda: fs.cat_file(path))
         try:
             return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
         except (pa.ArrowException, OSError) as error:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from airsift.analysis.classify import Labelled
 from airsift.analysis.pieces import Pieces
-from airsift.analysis.segments import Spans
+from airsift.analysis.segments import TickSpans
 from airsift.analysis.silence import SOUND
-from airsift.errors import PassingError, RecordingError
+from airsift.errors import RecordingError, TransientError
 from airsift.features.names import PIECE_FEATURES
 from airsift.grid import TICKS_PER_S
 from airsift.inputs.path_pattern import OnAir
@@ -38,12 +38,14 @@ def rows_of(outcomes: Sequence[tuple[Source, Outcome]], *, model: str) -> Rows:
         empty = {"features": FEATURES.empty_table(), "segments": SEGMENTS.empty_table()}
         return empty | {"recordings": recordings}
     owners = np.flatnonzero([isinstance(outcome, Labelled) for _, outcome in outcomes])
-    segments = Spans(*map(np.concatenate, zip(*(one.segments for one in labelled), strict=True)))
+    segments = TickSpans(
+        *map(np.concatenate, zip(*(one.segments for one in labelled), strict=True))
+    )
     return with_segments(recordings, _features(recordings, owners, labelled), owners, segments)
 
 
 def with_segments(
-    recordings: pa.Table, features: pa.Table, owners: NDArray[np.integer], spans: Spans
+    recordings: pa.Table, features: pa.Table, owners: NDArray[np.integer], spans: TickSpans
 ) -> Rows:
     """`owners` holds the row in `recordings` of each recording in `spans`."""
     owner, starts_s, ends_s = _times(recordings, owners, spans.ticks, spans.opens)
@@ -106,8 +108,8 @@ def _record(source: Source, outcome: Outcome) -> dict[str, Any]:
     if source.size is not None:
         record |= {"source_size": source.size, "source_version": source.version}
     if isinstance(outcome, RecordingError):
-        retry = isinstance(outcome, PassingError)
-        return record | {"status": "failed", "error": str(outcome), "will_retry": retry}
+        will_retry = isinstance(outcome, TransientError)
+        return record | {"status": "failed", "error": str(outcome), "will_retry": will_retry}
     return record | {
         **(vars(outcome.facts) if outcome.facts else {}),
         "status": "partial" if outcome.damage else "ok",

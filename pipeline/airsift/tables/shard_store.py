@@ -1,4 +1,4 @@
-"""The evidence of finished shards, kept under OUT so that a killed job need not redo them."""
+"""The results of finished shards, kept under OUT so that a killed job need not redo them."""
 
 import io
 import json
@@ -8,27 +8,27 @@ from typing import Any
 import numpy as np
 from fsspec import AbstractFileSystem
 
-from airsift.analysis.extract import Evidence, Measures
+from airsift.analysis.extract import ShardFeatures, ShardResult
 from airsift.audio.shards import Shard
-from airsift.audio.timeline import Checkpoint, Clock, Ending, Mark
+from airsift.audio.timeline import Checkpoint, Clock, Ending, PacketId
 from airsift.audio.track import TrackFacts
 from airsift.storage.locations import write_bytes
-from airsift.storage.retry import patiently
+from airsift.storage.retry import retry
 
 
-def save_evidence(fs: AbstractFileSystem, path: str, evidence: Evidence) -> None:
-    arrays: dict[str, Any] = vars(evidence.measures) if evidence.measures else {}
-    rest = json.dumps(asdict(replace(evidence, measures=None)))
+def save_shard(fs: AbstractFileSystem, path: str, result: ShardResult) -> None:
+    arrays: dict[str, Any] = vars(result.features) if result.features else {}
+    rest = json.dumps(asdict(replace(result, features=None)))
     np.savez(buffer := io.BytesIO(), rest=rest, **arrays)
     write_bytes(fs, path, buffer.getvalue())
 
 
-def load_evidence(fs: AbstractFileSystem, path: str) -> Evidence:
-    arrays = dict(np.load(io.BytesIO(patiently(lambda: fs.cat_file(path))), allow_pickle=False))
+def load_shard(fs: AbstractFileSystem, path: str) -> ShardResult:
+    arrays = dict(np.load(io.BytesIO(retry(lambda: fs.cat_file(path))), allow_pickle=False))
     rest = json.loads(arrays.pop("rest").item())
-    return Evidence(
+    return ShardResult(
         facts=TrackFacts(**rest["facts"]),
-        measures=Measures(**arrays) if arrays else None,
+        features=ShardFeatures(**arrays) if arrays else None,
         end_s=rest["end_s"],
         holes=list(map(tuple, rest["holes"])),
         ending=rest["ending"] and Ending(**rest["ending"]),
@@ -39,6 +39,6 @@ def load_evidence(fs: AbstractFileSystem, path: str) -> Evidence:
 def _shard(start_s: int, stop_s: int, checkpoint: dict[str, Any] | None) -> Shard:
     if checkpoint is None:
         return Shard(start_s, stop_s)
-    marks = Mark(*checkpoint["mark"]), Mark(*checkpoint["approach"])
+    marks = PacketId(*checkpoint["mark"]), PacketId(*checkpoint["approach"])
     clock = Clock(**checkpoint["clock"])
     return Shard(start_s, stop_s, Checkpoint(checkpoint["first_packet"], *marks, clock))

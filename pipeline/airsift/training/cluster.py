@@ -12,7 +12,7 @@ from distributed import Client, KilledWorker
 from distributed.comm import CommClosedError
 
 from airsift.engine.cluster import DaskRunner, connect, local_workers
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.errors import AirsiftError
 from airsift.storage.s3 import AwsSettings, KeysNeededError, s3_file_system
 
@@ -24,27 +24,27 @@ log = logging.getLogger("airsift")
 @contextlib.contextmanager
 def training_cluster(
     workers: int | None, scheduler: str | None, client: Client | None, *, on_s3: bool
-) -> Iterator[tuple[Client, Site]]:
+) -> Iterator[tuple[Client, WorkerContext]]:
     aws = AwsSettings.of_this_process(withhold_keys=True)
-    site = Site(local_workers(workers, scheduler, client), aws=aws)
+    context = WorkerContext(local_workers(workers, scheduler, client), aws=aws)
     with connect(client=client, scheduler=scheduler, workers=workers) as client, _trimming():
         try:
             if not client.nthreads():
                 log.info("Waiting for workers")
                 client.wait_for_workers(1)
-            if on_s3 and any(client.run(_lacks_keys, site).values()):
+            if on_s3 and any(client.run(_lacks_keys, context).values()):
                 aws.release_keys()
-            yield client, site
+            yield client, context
         except (CancelledError, CommClosedError, KilledWorker) as error:
             raise AirsiftError(
                 "The Dask scheduler has gone away, or workers keep dying. No model was written."
             ) from error
         finally:
-            DaskRunner(client, site).stop()
+            DaskRunner(client, context).stop()
 
 
-def _lacks_keys(site: Site) -> bool:
-    site.enter()
+def _lacks_keys(context: WorkerContext) -> bool:
+    context.enter()
     try:
         s3_file_system(retrying=False)
     except KeysNeededError:

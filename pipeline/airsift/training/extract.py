@@ -12,18 +12,18 @@ import pyarrow.compute as pc
 from distributed import Client, Future
 
 from airsift.analysis import steps
-from airsift.analysis.extract import Evidence, Scorer
+from airsift.analysis.extract import Scorer, ShardResult
 from airsift.audio.shards import Shard, first_shard
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.errors import RecordingError
 from airsift.inputs.sources import Source, full_location
 from airsift.storage.locations import Location, locate
 from airsift.tables.layout import table_files
 from airsift.tables.parts import read_each
 from airsift.tables.rows import stored_pieces
-from airsift.training.supervision import Heard, Lesson
+from airsift.training.supervision import AnnotatedFeatures, Supervision
 
-Batch = dict[str, Heard | RecordingError]
+Batch = dict[str, AnnotatedFeatures | RecordingError]
 """By recording."""
 
 PACK_BYTES = 32 << 20
@@ -32,39 +32,44 @@ PACK_FILES = 32
 SHARD_S = 1800
 
 
-def hear_audio(
-    client: Client, site: Site, lessons: Mapping[Source, Lesson], scorer: Scorer | None
+def extract_audio(
+    client: Client,
+    context: WorkerContext,
+    supervisions: Mapping[Source, Supervision],
+    scorer: Scorer | None,
 ) -> Iterator[Future]:
     submit = partial(client.submit, pure=False)
-    large = [source for source in lessons if (source.size or 0) > PACK_BYTES]
-    plans = [submit(partial(_plan, site, source)) for source in large]
-    pack: dict[Source, Lesson] = {}
-    small = sorted(lessons.keys() - set(large))
+    large = [source for source in supervisions if (source.size or 0) > PACK_BYTES]
+    plans = [submit(partial(_plan, context, source)) for source in large]
+    pack: dict[Source, Supervision] = {}
+    small = sorted(supervisions.keys() - set(large))
     for source in small:
-        pack[source] = lessons[source]
+        pack[source] = supervisions[source]
         size = sum(one.size or 0 for one in pack)
         if len(pack) == PACK_FILES or size > PACK_BYTES or source is small[-1]:
-            yield submit(partial(_hear_pack, site, pack, scorer))
+            yield submit(partial(_extract_pack, context, pack, scorer))
             pack = {}
     for source, plan in zip(large, plans, strict=True):
-        shards = [submit(partial(_read, site, source, scorer, shard)) for shard in plan.result()]
-        yield submit(partial(_join, source, lessons[source]), shards)
+        shards = [submit(partial(_read, context, source, scorer, shard)) for shard in plan.result()]
+        yield submit(partial(_join, source, supervisions[source]), shards)
 
 
-def hear_stored(
-    client: Client, site: Site, out: Location, lessons: Mapping[str, Lesson]
+def extract_stored(
+    client: Client, context: WorkerContext, out: Location, supervisions: Mapping[str, Supervision]
 ) -> Iterator[Future]:
-    """From the `features` table, a part to a task. `lessons` is by name in that table."""
-    shared: Future = client.submit(partial(dict, lessons), pure=False)
+    """From the `features` table, a part to a task. `supervisions` is by name in that table."""
+    shared: Future = client.submit(partial(dict, supervisions), pure=False)
     for path in table_files(out, "features")[1]:
-        yield client.submit(partial(_hear_part, site, full_location(out), path), shared, pure=False)
+        yield client.submit(
+            partial(_extract_part, context, full_location(out), path), shared, pure=False
+        )
 
 
-def _plan(site: Site, source: Source) -> list[Shard]:
+def _plan(context: WorkerContext, source: Source) -> list[Shard]:
     shards = [first_shard(SHARD_S)]
-    with site.enter().borrow() as decoder:
+    with context.enter().borrow() as decoder:
         try:
-            while following := decoder.run(steps.skim_shard, source, None, shards[-1]):
+            while following := decoder.run(steps.index_shard, source, None, shards[-1]):
                 shards.append(following)
         except RecordingError:
             return [Shard()]  # reading it will meet the same fault, and report it
@@ -72,40 +77,46 @@ def _plan(site: Site, source: Source) -> list[Shard]:
 
 
 def _read(
-    site: Site, source: Source, scorer: Scorer | None, shard: Shard
-) -> Evidence | RecordingError:
+    context: WorkerContext, source: Source, scorer: Scorer | None, shard: Shard
+) -> ShardResult | RecordingError:
     try:
-        with site.enter().borrow() as decoder:
+        with context.enter().borrow() as decoder:
             return decoder.run(steps.read_shard, source, scorer, None, shard)
     except RecordingError as error:
         return error
 
 
-def _join(source: Source, lesson: Lesson, shards: list[Evidence | RecordingError]) -> Batch:
-    read = [shard for shard in shards if isinstance(shard, Evidence)]
+def _join(
+    source: Source, supervision: Supervision, shards: list[ShardResult | RecordingError]
+) -> Batch:
+    read = [shard for shard in shards if isinstance(shard, ShardResult)]
     try:
         if failed := [shard for shard in shards if isinstance(shard, RecordingError)]:
             raise failed[0]
-        return {source.name: Heard.of(lesson, Evidence.join(read))}
+        return {source.name: AnnotatedFeatures.of(supervision, ShardResult.join(read))}
     except RecordingError as error:
         return {source.name: error}
 
 
-def _hear_pack(site: Site, lessons: Mapping[Source, Lesson], scorer: Scorer | None) -> Batch:
+def _extract_pack(
+    context: WorkerContext, supervisions: Mapping[Source, Supervision], scorer: Scorer | None
+) -> Batch:
     batch: Batch = {}
-    for source, lesson in lessons.items():
-        batch |= _join(source, lesson, [_read(site, source, scorer, Shard())])
+    for source, supervision in supervisions.items():
+        batch |= _join(source, supervision, [_read(context, source, scorer, Shard())])
     return batch
 
 
-def _hear_part(site: Site, out: str, path: str, lessons: Mapping[str, Lesson]) -> Batch:
-    site.enter()
+def _extract_part(
+    context: WorkerContext, out: str, path: str, supervisions: Mapping[str, Supervision]
+) -> Batch:
+    context.enter()
     (features,) = read_each(locate(out)[0], [path])
-    features = features.filter(pc.is_in(features["recording"], pa.array(list(lessons))))
+    features = features.filter(pc.is_in(features["recording"], pa.array(list(supervisions))))
     firsts = np.flatnonzero(features["start_s"].to_numpy() == 0)
     batch: Batch = {}
     for first, length in zip(firsts, np.diff(firsts, append=len(features)), strict=True):
         rows = features.slice(first, length)
         name, duration_s = rows["recording"][0].as_py(), rows["end_s"][-1].as_py()
-        batch[name] = Heard(lessons[name], duration_s, stored_pieces(rows))
+        batch[name] = AnnotatedFeatures(supervisions[name], duration_s, stored_pieces(rows))
     return batch

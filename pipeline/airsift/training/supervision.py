@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.analysis.classify import classify_pieces, reduce_recording
-from airsift.analysis.extract import Evidence
+from airsift.analysis.extract import ShardResult
 from airsift.analysis.pieces import Pieces, pieces_of, span_means
 from airsift.analysis.segments import segments_of
 from airsift.analysis.settings import Settings
@@ -30,7 +30,7 @@ _STRETCH_TICKS = 10 * TICKS_PER_S
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Supervision:
     """What the annotations say of a recording, and its place in the splits."""
 
     spans: Spans
@@ -41,29 +41,29 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Heard:
-    lesson: Lesson
+class AnnotatedFeatures:
+    supervision: Supervision
     duration_s: float
     pieces: Pieces
-    evidence: Evidence | None = None
+    result: ShardResult | None = None
     """Kept only to fit on frames, which it holds as its scores."""
 
     @classmethod
-    def of(cls, lesson: Lesson, evidence: Evidence) -> "Heard":
-        if (measures := evidence.measures) is None:
+    def of(cls, supervision: Supervision, result: ShardResult) -> "AnnotatedFeatures":
+        if (features := result.features) is None:
             raise RecordingError("it holds no audio that can be decoded")
-        content = tick_content(measures.level[: tick_count(evidence.end_s)], evidence.holes)
-        kept = evidence if measures.scores.size else None
-        return cls(lesson, evidence.end_s, pieces_of(measures, content), kept)
+        content = tick_content(features.level[: tick_count(result.end_s)], result.holes)
+        kept = result if features.scores.size else None
+        return cls(supervision, result.end_s, pieces_of(features, content), kept)
 
     def examples(self, labels: Sequence[Label], features: Sequence[str]) -> Examples:
         """Silence, missing time and unannotated time teach nothing."""
         pieces = self.pieces
         ticks = np.arange(pieces.ends[-1])
-        annotated = self.lesson.spans.label_at((ticks + 0.5) / TICKS_PER_S)
+        annotated = self.supervision.spans.label_at((ticks + 0.5) / TICKS_PER_S)
         teaches = annotated == np.array(labels)[:, None]
         teaches &= np.repeat(pieces.content == SOUND, pieces.ends - pieces.starts)
-        if self.evidence:
+        if self.result:
             starts = np.flatnonzero(teaches.any(axis=0))
             columns, classes = self._frames(starts), teaches.argmax(axis=0)[starts]
             starts, classes = (np.repeat(values, FRAMES_PER_TICK) for values in (starts, classes))
@@ -72,7 +72,9 @@ class Heard:
             rows = np.flatnonzero(shares.max(axis=0) >= LEAST_SHARE_OF_A_PIECE)
             columns = np.array([pieces.features[name][rows] for name in features])
             starts, classes = pieces.starts[rows], shares.argmax(axis=0)[rows]
-        folds = (self.lesson.fold + self.lesson.spreads * starts // _STRETCH_TICKS) % FOLDS
+        folds = (
+            self.supervision.fold + self.supervision.spreads * starts // _STRETCH_TICKS
+        ) % FOLDS
         return Examples(columns, classes.astype(np.int8), folds.astype(np.int8))
 
     def confusion(self, model: Model, settings: Settings) -> NDArray[np.float64]:
@@ -82,24 +84,24 @@ class Heard:
             segments = segments_of(spans, settings)
         else:
             assert isinstance(model, C45Frames)
-            assert self.evidence
-            assert self.evidence.measures
+            assert self.result
+            assert self.result.features
             scores = model.tick_scores(self._frames(slice(None)))
-            scored = replace(self.evidence, measures=replace(self.evidence.measures, scores=scores))
+            scored = replace(self.result, features=replace(self.result.features, scores=scores))
             segments = reduce_recording(scored, model, settings).segments
         edges = np.append(0, np.cumsum(segments.ticks)) / TICKS_PER_S
         estimate = Spans.of(edges[:-1], edges[1:], segments.labels)
-        return confusion(self.lesson.spans.until(self.duration_s), estimate)
+        return confusion(self.supervision.spans.until(self.duration_s), estimate)
 
     def _frames(self, ticks: NDArray[np.intp] | slice) -> Floats:
-        assert self.evidence
-        assert self.evidence.measures
-        by_frame = self.evidence.measures.scores[ticks].reshape(-1, len(CASTAN_FEATURES))
+        assert self.result
+        assert self.result.features
+        by_frame = self.result.features.scores[ticks].reshape(-1, len(CASTAN_FEATURES))
         return np.ascontiguousarray(by_frame.T)
 
     def __sizeof__(self) -> int:
-        measures = self.evidence and self.evidence.measures
-        arrays = [*self.pieces.features.values(), *(vars(measures).values() if measures else ())]
+        features = self.result and self.result.features
+        arrays = [*self.pieces.features.values(), *(vars(features).values() if features else ())]
         return sum(array.nbytes for array in arrays)
 
 

@@ -1,4 +1,4 @@
-"""`airsift train --kind net`: the split, the banks of clips, and the facts of the run."""
+"""`airsift train --kind net`: the split, the pools of clips, and the facts of the run."""
 
 import logging
 from collections import Counter
@@ -14,7 +14,7 @@ from airsift.inputs.annotations.annotated import Annotated
 from airsift.inputs.annotations.groups import held_out_groups
 from airsift.labels import Label
 from airsift.models.base import Model
-from airsift.models.net.augment.pool import KINDS, build_bank, variant_counts
+from airsift.models.net.augment.pool import KINDS, build_pool, variant_counts
 from airsift.models.net.augment.singing import with_singing
 from airsift.models.net.model import Net
 from airsift.storage.locations import is_url
@@ -67,13 +67,13 @@ def train_net(
     clips = reader.clips(training)
     if "made-singing" not in seconds:  # or the net would take singing for speech
         clips = with_singing(clips, seconds["speech"], min(steps // 2, 1000), rng)
-    bank = build_bank(clips, variants, min(8 + steps // 20, 200), rng)
+    pool = build_pool(clips, variants, min(8 + steps // 20, 200), rng)
     variants = variant_counts(reader.seconds_by_kind(validation), most=1)
-    held_bank = build_bank(reader.clips(validation), variants, 20, rng)
-    _check_contrast(bank.keys() & KINDS.keys())  # the audio may be shorter than annotated
+    held_pool = build_pool(reader.clips(validation), variants, 20, rng)
+    _check_contrast(pool.keys() & KINDS.keys())  # the audio may be shorter than annotated
 
     net, figures = recipes.train(
-        bank, held_bank, start=start, steps=steps, seed=seed, checkpoint=saved_at
+        pool, held_pool, start=start, steps=steps, seed=seed, checkpoint=saved_at
     )
     facts = {
         "recordings": sum(one.recording not in reader.failed for one in training),

@@ -20,9 +20,9 @@ from airsift.storage.locations import Location
 from airsift.storage.s3 import S3_SCHEMES
 from airsift.tables.matching import match_recordings
 from airsift.training.cluster import training_cluster
-from airsift.training.extract import hear_audio, hear_stored
+from airsift.training.extract import extract_audio, extract_stored
 from airsift.training.supervision import frames_by_tick
-from airsift.training.training_set import Course, plan_lessons
+from airsift.training.training_set import TrainingSet, plan_supervisions
 
 log = logging.getLogger("airsift")
 
@@ -47,33 +47,35 @@ def train_papers(
     if stored:
         matches = match_recordings(stored, annotated, skip_absent=skip_absent)
         names, annotated = list(matches), list(matches.values())
-    labels, lessons = _labels_in(annotated), plan_lessons(annotated, held_out)
+    labels, supervisions = _labels_in(annotated), plan_supervisions(annotated, held_out)
     on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
 
-    with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, site):
-        course = Course(client, site, labels, recipe.features)
+    with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, context):
+        training_set = TrainingSet(client, context, labels, recipe.features)
         if stored:
-            batches = hear_stored(client, site, stored, dict(zip(names, lessons, strict=True)))
+            batches = extract_stored(
+                client, context, stored, dict(zip(names, supervisions, strict=True))
+            )
         else:
-            by_source = dict(zip((one.source for one in annotated), lessons, strict=True))
+            by_source = dict(zip((one.source for one in annotated), supervisions, strict=True))
             scorer = frames_by_tick if recipe.on == "frames" else None
-            batches = hear_audio(client, site, by_source, scorer)
+            batches = extract_audio(client, context, by_source, scorer)
         with ProgressView(visible=True) as view:
-            course.take_in(batches, view, len(annotated))
+            training_set.take_in(batches, view, len(annotated))
 
         failed = {
-            one.recording: course.failed.get(name, "it has no stored features")
+            one.recording: training_set.failed.get(name, "it has no stored features")
             for name, one in zip(names, annotated, strict=True)
-            if name not in course.heard
+            if name not in training_set.extracted
         }
         for one in (one for one in annotated if one.recording in failed):
             log.warning("%s: %s is left out: %s.", one.where, one.recording, failed[one.recording])
-        if not course.heard:
+        if not training_set.extracted:
             raise AirsiftError(
                 "None of the recordings could be read. On a cluster they must be on S3, or on a "
                 "file system that all machines share."
             )
-        model, facts = _fit(course, recipe, labels)
+        model, facts = _fit(training_set, recipe, labels)
     return model, facts, failed
 
 
@@ -89,8 +91,10 @@ def _labels_in(annotated: Sequence[Annotated]) -> list[Label]:
     return labels
 
 
-def _fit(course: Course, recipe: Recipe, labels: Sequence[Label]) -> tuple[Model, dict[str, Any]]:
-    kept, held = course.kept, course.held
+def _fit(
+    training_set: TrainingSet, recipe: Recipe, labels: Sequence[Label]
+) -> tuple[Model, dict[str, Any]]:
+    kept, held = training_set.kept, training_set.held
     counts = kept.counts + held.counts
     if not counts.all():
         name = labels[int(counts.argmin())].text
@@ -100,15 +104,17 @@ def _fit(course: Course, recipe: Recipe, labels: Sequence[Label]) -> tuple[Model
             f"out with --label-map {name}=ignore."
         )
     facts = {
-        "recordings": len(course.heard),
-        "hours": round(course.hours, 3),
+        "recordings": len(training_set.extracted),
+        "hours": round(training_set.hours, 3),
         recipe.on: {label.text: int(count) for label, count in zip(labels, counts, strict=True)},
         "options": {name: value for name, value in asdict(recipe).items() if value is not None},
     }
     if held.counts.any() and kept.counts.all():
         log.info("Fitting without %d held-out recordings, to test on them", held.recordings)
-        matrix = course.examine(recipe.fit(course.partitions(kept), labels, kept.counts))
+        matrix = training_set.evaluate(
+            recipe.fit(training_set.partitions(kept), labels, kept.counts)
+        )
         facts["held_out_recordings"] = held.recordings
         facts["held_out_error_rate"] = round(error_rate(matrix), 6)
     log.info("Fitting on all %s %s", f"{counts.sum():,}", recipe.on)
-    return recipe.fit(course.partitions(kept, held), labels, counts), facts
+    return recipe.fit(training_set.partitions(kept, held), labels, counts), facts

@@ -9,7 +9,7 @@ from distributed import Client, Future
 from numpy.typing import NDArray
 
 from airsift.analysis.settings import Settings
-from airsift.engine.context import Site
+from airsift.engine.context import WorkerContext
 from airsift.engine.partitions import DaskPartitions
 from airsift.engine.progress import Progress, ProgressView
 from airsift.inputs.annotations import Annotated, dominant_groups, folds_of_groups, held_out_groups
@@ -17,25 +17,25 @@ from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.examples import FOLDS, Examples
 from airsift.training.extract import Batch
-from airsift.training.supervision import Heard, Lesson
+from airsift.training.supervision import AnnotatedFeatures, Supervision
 
 ROWS_IN_A_PARTITION = 500_000
 
 
-def plan_lessons(annotated: Sequence[Annotated], held_out: float) -> list[Lesson]:
-    held, lessons = held_out_groups(annotated, held_out), {}
+def plan_supervisions(annotated: Sequence[Annotated], held_out: float) -> list[Supervision]:
+    held, supervisions = held_out_groups(annotated, held_out), {}
     for is_held_out in (False, True):
         side = [one for one in annotated if (one.group in held) == is_held_out]
         folds, dominant = folds_of_groups(side, FOLDS), dominant_groups(side)
         for index, one in enumerate(side):
             spreads = one.group in dominant
             fold = index if spreads else folds[one.group]
-            lessons[one.recording] = Lesson(one.spans, is_held_out, fold, spreads)
-    return [lessons[one.recording] for one in annotated]
+            supervisions[one.recording] = Supervision(one.spans, is_held_out, fold, spreads)
+    return [supervisions[one.recording] for one in annotated]
 
 
 @dataclass
-class Side:
+class Split:
     """The rows on one side of the split."""
 
     client: Client
@@ -62,13 +62,17 @@ class Side:
         return self._parts
 
 
-class Course:
+class TrainingSet:
     def __init__(
-        self, client: Client, site: Site, labels: Sequence[Label], features: Sequence[str]
+        self,
+        client: Client,
+        context: WorkerContext,
+        labels: Sequence[Label],
+        features: Sequence[str],
     ) -> None:
-        self._client, self._site, self._labels, self._features = client, site, labels, features
-        self.kept, self.held = (Side(client, np.zeros(len(labels), np.int64)) for _ in range(2))
-        self.heard: set[str] = set()
+        self._client, self._site, self._labels, self._features = client, context, labels, features
+        self.kept, self.held = (Split(client, np.zeros(len(labels), np.int64)) for _ in range(2))
+        self.extracted: set[str] = set()
         self.failed: dict[str, str] = {}
         self.hours = 0.0
         self._exams: list[Future] = []
@@ -81,23 +85,23 @@ class Course:
         for batch in batches:
             sides = [submit(examples, batch, is_held_out=held) for held in (False, True)]
             waiting.append((sides, submit(_report, batch, sides, len(self._labels))))
-            self._exams.append(submit(_heard, batch, is_held_out=True))
+            self._exams.append(submit(_extracted, batch, is_held_out=True))
         while waiting:
             sides, report = waiting.pop(0)
             tallies, hours, failed = report.result()
             for side, rows, tally in zip((self.kept, self.held), sides, tallies, strict=True):
                 side.add(rows, *tally)
-            self.heard.update(hours)
+            self.extracted.update(hours)
             self.failed.update(failed)
             self.hours += sum(hours.values())
-            done = len(self.heard) + len(self.failed)
+            done = len(self.extracted) + len(self.failed)
             view.show(Progress(done, recordings, len(self.failed), self.hours, done / recordings))
 
-    def partitions(self, *sides: Side) -> DaskPartitions:
+    def partitions(self, *sides: Split) -> DaskPartitions:
         parts = [part for side in sides for part in side.parts()]
         return DaskPartitions(parts, self._client, self._site)
 
-    def examine(self, model: Model) -> NDArray[np.float64]:
+    def evaluate(self, model: Model) -> NDArray[np.float64]:
         """The confusion matrix over the held-out recordings. It can be asked for once."""
         shared = self._client.scatter(model, hash=False)
         matrices = [self._client.submit(_confusion, e, shared, pure=False) for e in self._exams]
@@ -105,17 +109,17 @@ class Course:
         return np.sum(self._client.gather(matrices), axis=0)
 
 
-def _heard(batch: Batch, *, is_held_out: bool) -> list[Heard]:
-    heard = (one for one in batch.values() if isinstance(one, Heard))
-    return [one for one in heard if one.lesson.is_held_out == is_held_out]
+def _extracted(batch: Batch, *, is_held_out: bool) -> list[AnnotatedFeatures]:
+    extracted = (one for one in batch.values() if isinstance(one, AnnotatedFeatures))
+    return [one for one in extracted if one.supervision.is_held_out == is_held_out]
 
 
 def _examples(
     batch: Batch, *, is_held_out: bool, labels: Sequence[Label], features: Sequence[str]
 ) -> Examples:
     none = Examples(np.empty((len(features), 0), np.float32), *np.empty((2, 0), np.int8))
-    heard = _heard(batch, is_held_out=is_held_out)
-    return Examples.join([none, *(one.examples(labels, features) for one in heard)])
+    extracted = _extracted(batch, is_held_out=is_held_out)
+    return Examples.join([none, *(one.examples(labels, features) for one in extracted)])
 
 
 def _report(
@@ -123,14 +127,18 @@ def _report(
 ) -> tuple[list[tuple[NDArray[np.int64], int]], dict[str, float], dict[str, str]]:
     """Each side's class counts and recordings; hours by recording; causes by recording."""
     tallies = [
-        (np.bincount(rows.classes, minlength=class_count), len(_heard(batch, is_held_out=held)))
+        (np.bincount(rows.classes, minlength=class_count), len(_extracted(batch, is_held_out=held)))
         for held, rows in zip((False, True), sides, strict=True)
     ]
-    hours = {name: one.duration_s / 3600 for name, one in batch.items() if isinstance(one, Heard)}
+    hours = {
+        name: one.duration_s / 3600
+        for name, one in batch.items()
+        if isinstance(one, AnnotatedFeatures)
+    }
     return tallies, hours, {name: str(one) for name, one in batch.items() if name not in hours}
 
 
-def _confusion(exam: list[Heard], model: Model) -> NDArray[np.float64]:
+def _confusion(exam: list[AnnotatedFeatures], model: Model) -> NDArray[np.float64]:
     return sum(
         (one.confusion(model, Settings()) for one in exam), np.zeros((len(Label), len(Label)))
     )

@@ -12,7 +12,7 @@ from airsift.labels import Label
 from airsift.spans import UNLABELLED, Spans
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     """One row, interval or region, as written."""
 
     where: str
@@ -45,7 +45,7 @@ class Annotated:
 
 
 def merge_marks(
-    source: Source, short_name: str, marks: Sequence[Mark], labels: Sequence[Label]
+    source: Source, short_name: str, marks: Sequence[Annotation], labels: Sequence[Label]
 ) -> Annotated:
     groups = {mark.group: mark for mark in marks if mark.group is not None}
     if len(groups) > 1:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from airsift.errors import UsageError
-from airsift.inputs.annotations.annotated import Mark
+from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.sidecars import SIDECAR_SUFFIXES, sidecar_marks
 from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.sheets import SHEET_SUFFIXES
@@ -15,12 +15,12 @@ from airsift.inputs.sources import is_hidden, is_sidecar
 from airsift.inputs.walk import Walker
 from airsift.storage.locations import is_url, locate
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import patiently
+from airsift.storage.retry import retry
 
 log = logging.getLogger("airsift")
 
 
-def folder_marks(folder: str, spellings: Spellings) -> Iterator[Mark]:
+def folder_marks(folder: str, spellings: Spellings) -> Iterator[Annotation]:
     fs, root = locate(folder)
     shown = without_secrets(folder)
     sidecars = _sidecars_by_audio(_files_below(folder))
@@ -34,7 +34,9 @@ def folder_marks(folder: str, spellings: Spellings) -> Iterator[Mark]:
             for sidecar in own:
                 yield from sidecar_marks(_location(folder, root, sidecar), audio, spellings)
         elif known or (folders[1:] and not has_sidecars):
-            yield Mark(without_secrets(audio), audio, 0.0, math.inf, (known or folders[1:])[0])
+            yield Annotation(
+                without_secrets(audio), audio, 0.0, math.inf, (known or folders[1:])[0]
+            )
         else:
             bare += 1
     if bare == len(sidecars):
@@ -47,11 +49,11 @@ def folder_marks(folder: str, spellings: Spellings) -> Iterator[Mark]:
         log.warning("%s: %d recordings have no sidecar, and are left out.", shown, bare)
 
 
-def pair_marks(file: str, spellings: Spellings) -> Iterator[Mark]:
+def pair_marks(file: str, spellings: Spellings) -> Iterator[Annotation]:
     """`file` is a recording or a sidecar, and the other lies beside it."""
     fs, path = locate(file)
     folder, root, stem = posixpath.dirname(file) or ".", *posixpath.split(path)
-    beside = patiently(lambda: fs.ls(root, detail=False))
+    beside = retry(lambda: fs.ls(root, detail=False))
     stem = posixpath.join(root, stem.partition(".")[0])
     pairs = [
         (_location(folder, root, sidecar), _location(folder, root, audio))

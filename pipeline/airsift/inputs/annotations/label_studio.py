@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from airsift.errors import UsageError
-from airsift.inputs.annotations.annotated import Mark
+from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import beside, opened
 from airsift.storage.redaction import without_secrets
@@ -18,7 +18,7 @@ _LOCAL_FILES = "/data/local-files/"
 log = logging.getLogger("airsift")
 
 
-def label_studio_marks(location: str) -> Iterator[Mark]:
+def label_studio_marks(location: str) -> Iterator[Annotation]:
     """Only what a person submitted counts: never predictions, drafts or skipped tasks."""
     name = without_secrets(location)
     with opened(location) as file:
@@ -39,7 +39,7 @@ def label_studio_marks(location: str) -> Iterator[Mark]:
         log.warning("%s: %d tasks have no submitted labels, and are left out.", name, untouched)
 
 
-def _task_marks(task: dict[str, Any], location: str, where: str) -> Iterator[Mark]:
+def _task_marks(task: dict[str, Any], location: str, where: str) -> Iterator[Annotation]:
     file = task["data"].get("recording") or task["data"]["audio"]
     if file.startswith(_LOCAL_FILES):
         file = parse_qs(urlsplit(file).query)["d"][0]
@@ -54,4 +54,4 @@ def _task_marks(task: dict[str, Any], location: str, where: str) -> Iterator[Mar
         value = region["value"]
         span = times.span(value["start"], value["end"], where)
         for label in value["labels"]:
-            yield Mark(where, beside(location, file), *span, label)
+            yield Annotation(where, beside(location, file), *span, label)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from airsift.errors import UsageError
-from airsift.inputs.annotations.annotated import Annotated, Mark, merge_marks
+from airsift.inputs.annotations.annotated import Annotated, Annotation, merge_marks
 from airsift.inputs.annotations.folders import folder_marks, pair_marks
 from airsift.inputs.annotations.label_studio import label_studio_marks
 from airsift.inputs.annotations.spelling import LabelMap, Spellings
@@ -35,7 +35,7 @@ def read_annotations(
     spellings, locations = Spellings(label_map), locations_of(sources)
     source_of = cache(lambda file: source_at(full_location(file), None, ""))
     short_names: dict[Source, str] = {}
-    marks: dict[Source, list[Mark]] = defaultdict(list)
+    marks: dict[Source, list[Annotation]] = defaultdict(list)
     labels: dict[Source, list[Label]] = defaultdict(list)
     for location in locations:
         with reported(location, "cannot be read"):
@@ -57,7 +57,7 @@ def read_annotations(
     return _looked_up(annotated) if must_exist else annotated
 
 
-def _open(location: str, spellings: Spellings) -> tuple[str, Iterator[Mark]]:
+def _open(location: str, spellings: Spellings) -> tuple[str, Iterator[Annotation]]:
     """The folder that its file names start at, and its marks."""
     fs, path = locate(location)
     name, folder = without_secrets(location), posixpath.dirname(path)

@@ -9,7 +9,7 @@ from praatio.utilities.errors import PraatioException
 from praatio.utilities.textgrid_io import parseTextgridStr
 
 from airsift.errors import UsageError
-from airsift.inputs.annotations.annotated import Mark
+from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import opened
@@ -21,13 +21,13 @@ _MOST_LABELS = 12
 _HOLDS_A_TIME = re.compile(r'([^\t]*\t)?[\s"]*[-+.,]?\d')
 
 
-def sidecar_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Mark]:
+def sidecar_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Annotation]:
     if location.lower().endswith(".textgrid"):
         return _textgrid_marks(location, audio, spellings)
     return _line_marks(location, audio)
 
 
-def _line_marks(location: str, audio: str) -> Iterator[Mark]:
+def _line_marks(location: str, audio: str) -> Iterator[Annotation]:
     """`start end label` on each line, which serves Audacity and MIREX alike."""
     with opened(location) as file:
         lines = io.TextIOWrapper(file, encoding="utf-8-sig").readlines()
@@ -43,10 +43,10 @@ def _line_marks(location: str, audio: str) -> Iterator[Mark]:
         where = f"{without_secrets(location)}, row {number}"
         if len(cells) < 3 or (not cells[2] and cells[0] != cells[1]):
             raise UsageError(f"{where}: expected start, end and label, with tabs between them.")
-        yield Mark(where, audio, *times.span(cells[0], cells[1], where), cells[2])
+        yield Annotation(where, audio, *times.span(cells[0], cells[1], where), cells[2])
 
 
-def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Mark]:
+def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Annotation]:
     name = without_secrets(location)
     with opened(location) as file:
         data = file.read()
@@ -70,7 +70,7 @@ def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator
             where = f"{name}, tier {tier['name']!r} at {start} s"
             by_tier = text not in spellings and tier["name"] in spellings
             label = tier["name"] if by_tier else text
-            yield Mark(where, audio, *times.span(start, end, where), label)
+            yield Annotation(where, audio, *times.span(start, end, where), label)
 
 
 def _is_mostly_labels(intervals: Sequence[tuple[str, str, str]], spellings: Spellings) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cache, partial
 
-from airsift.inputs.annotations.annotated import Mark
+from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import beside, read_sheet
 
@@ -18,7 +18,7 @@ _COLUMNS = {
 }
 
 
-def table_marks(location: str) -> Iterator[Mark]:
+def table_marks(location: str) -> Iterator[Annotation]:
     rows = list(read_sheet(location, _COLUMNS, required=("file", "start", "end", "label")))
     times = TimeReader(
         (row.cells[name] for row in rows for name in ("start", "end")),
@@ -32,4 +32,4 @@ def table_marks(location: str) -> Iterator[Mark]:
         whole_file = start is None and end is None
         span = (0.0, math.inf) if whole_file else times.span(start, end, row.where)
         group, kind = (None if note is None else str(note).casefold() for note in notes)
-        yield Mark(row.where, located(str(file)), *span, str(label), group, kind)
+        yield Annotation(row.where, located(str(file)), *span, str(label), group, kind)

@@ -1,6 +1,6 @@
 """C4.5 as map-reduce.
 
-Large nodes are split on tallies summed over the partitions. The rows of each smaller node then
+Large nodes are split on histograms summed over the partitions. The rows of each smaller node then
 go to one task, which grows and prunes that subtree exactly. Sizes alone decide which is which,
 so the tree does not depend on how the rows were partitioned.
 """
@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from airsift.models.c45.criterion import Options, best_tests, may_split
 from airsift.models.c45.grow import fit_tree
-from airsift.models.c45.histogram import MOST_NODES, add_tallies, cuts_of, tally_part
+from airsift.models.c45.histogram import MOST_NODES, add_histograms, cuts_of, histograms_of
 from airsift.models.c45.prune import prune_by_counts
 from airsift.models.c45.tree import LEAF, Indices, Tree
 from airsift.models.examples import Examples, Partitions
 
 ROWS_IN_A_TASK = 400_000
 
-# Dealing copies the rows, so a large job deals a few of its nodes at a time.
+# A shuffle copies the rows, so a large job shuffles a few of its nodes at a time.
 _MOST_WAVES = 4
-_LEAST_HANDS_IN_A_WAVE = 16
+_LEAST_GROUPS_IN_A_WAVE = 16
 
 
 def fit_c45(
@@ -41,46 +41,48 @@ def fit_c45(
             tree = split_large(partitions, tree, nodes[start : start + MOST_NODES], options)
 
     small = may_split(tree.counts, options) & (tree.counts.sum(axis=1) <= rows_in_a_task)
-    hands = _pack(np.flatnonzero(small), tree.counts.sum(axis=1), rows_in_a_task)
-    grow_hand = partial(_grow_hand, class_count=len(counts), options=options)
+    groups = _pack(np.flatnonzero(small), tree.counts.sum(axis=1), rows_in_a_task)
+    grow_group = partial(_grow_group, class_count=len(counts), options=options)
     subtrees: dict[int, Tree] = {}
-    waves = min(_MOST_WAVES, len(hands) // _LEAST_HANDS_IN_A_WAVE + 1)
-    for wave in (hands[first::waves] for first in range(waves)):
-        for grown in partitions.regroup(
-            partial(_deal, tree=tree, hands=wave), grow_hand, len(wave)
+    waves = min(_MOST_WAVES, len(groups) // _LEAST_GROUPS_IN_A_WAVE + 1)
+    for wave in (groups[first::waves] for first in range(waves)):
+        for grown in partitions.shuffle(
+            partial(_split_rows, tree=tree, groups=wave), grow_group, len(wave)
         ):
             subtrees |= grown
     return prune_by_counts(tree.grafted(subtrees), options)
 
 
 def split_large(partitions: Partitions, tree: Tree, nodes: Indices, options: Options) -> Tree:
-    tallies = partitions.reduce(partial(tally_part, tree=tree, nodes=nodes), add_tallies)
+    histograms = partitions.reduce(partial(histograms_of, tree=tree, nodes=nodes), add_histograms)
     counts = tree.counts[nodes]
-    feature, cuts = best_tests([cuts_of(tally, counts, options) for tally in tallies], counts)
+    feature, cuts = best_tests(
+        [cuts_of(histogram, counts, options) for histogram in histograms], counts
+    )
     split = feature != LEAF
     return tree.split(nodes[split], feature[split], cuts.below[split], cuts.left_counts[split])
 
 
 def _pack(nodes: Indices, cases: NDArray[np.int64], most_rows: int) -> list[list[int]]:
     """Several small nodes share a task."""
-    hands: list[list[int]] = []
+    groups: list[list[int]] = []
     room = 0
     for node in sorted(nodes.tolist(), key=lambda node: -cases[node]):
         if cases[node] > room:
-            hands.append([])
+            groups.append([])
             room = most_rows
-        hands[-1].append(node)
+        groups[-1].append(node)
         room -= cases[node]
-    return hands
+    return groups
 
 
-def _deal(part: Examples, tree: Tree, hands: list[list[int]]) -> list[dict[int, Examples]]:
-    nodes = np.concatenate(hands)
+def _split_rows(part: Examples, tree: Tree, groups: list[list[int]]) -> list[dict[int, Examples]]:
+    nodes = np.concatenate(groups)
     rows_of = dict(zip(nodes.tolist(), tree.rows_at(part.columns, nodes), strict=True))
-    return [{node: part.take(rows_of[node]) for node in hand} for hand in hands]
+    return [{node: part.take(rows_of[node]) for node in group} for group in groups]
 
 
-def _grow_hand(
+def _grow_group(
     shares: list[dict[int, Examples]], class_count: int, options: Options
 ) -> dict[int, Tree]:
     gathered = ((node, Examples.join([share[node] for share in shares])) for node in shares[0])

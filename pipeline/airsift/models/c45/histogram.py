@@ -1,7 +1,7 @@
 """C4.5's split statistics for nodes too large for one task: counts that add up over partitions.
 
 Values are rounded up to eight significant bits, which needs no knowledge of the data and bounds
-the size of a tally however many rows there are.
+the size of a histogram however many rows there are.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from airsift.models.c45.tree import Indices, Tree
 from airsift.models.examples import Examples
 
 MOST_NODES = 64
-"""Tallied in one pass."""
+"""Counted in one pass."""
 
 _DROPPED_BITS = 16
 _VALUE_BITS = 32 - _DROPPED_BITS
@@ -22,46 +22,48 @@ _CLASS_BITS = 2
 _SIGN = np.uint32(1 << 31)
 
 
-class Tally(NamedTuple):
+class Histogram(NamedTuple):
     """One feature's cases by (node, rounded value, class), packed into keys in that order."""
 
     keys: NDArray[np.uint32]
     cases: NDArray[np.int64]
 
 
-def tally_part(part: Examples, tree: Tree, nodes: Indices) -> list[Tally]:
-    """A tally per feature, of the rows at `nodes`."""
+def histograms_of(part: Examples, tree: Tree, nodes: Indices) -> list[Histogram]:
+    """A histogram per feature, of the rows at `nodes`."""
     rows_of = tree.rows_at(part.columns, nodes)
     rows = np.concatenate(rows_of)
     slots = np.repeat(np.arange(len(nodes), dtype=np.uint32), [len(own) for own in rows_of])
     rest = slots << (_VALUE_BITS + _CLASS_BITS) | part.classes.take(rows).view(np.uint8)
     return [
-        Tally(*np.unique(_code(column.take(rows)) << _CLASS_BITS | rest, return_counts=True))
+        Histogram(*np.unique(_code(column.take(rows)) << _CLASS_BITS | rest, return_counts=True))
         for column in part.columns
     ]
 
 
-def add_tallies(parts: list[list[Tally]]) -> list[Tally]:
+def add_histograms(parts: list[list[Histogram]]) -> list[Histogram]:
     sums = []
-    for tallies in zip(*parts, strict=True):
-        keys, cases = map(np.concatenate, zip(*tallies, strict=True))
+    for histograms in zip(*parts, strict=True):
+        keys, cases = map(np.concatenate, zip(*histograms, strict=True))
         order = np.argsort(keys, kind="stable")  # merges the sorted runs
         keys = keys[order]
         firsts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
-        sums.append(Tally(keys[firsts], np.add.reduceat(cases[order], firsts)))
+        sums.append(Histogram(keys[firsts], np.add.reduceat(cases[order], firsts)))
     return sums
 
 
-def cuts_of(tally: Tally, counts: NDArray[np.int64], options: Options) -> Cuts:
+def cuts_of(histogram: Histogram, counts: NDArray[np.int64], options: Options) -> Cuts:
     """A cut's `below` is a threshold that parts the true values just as it does the rounded."""
-    slots, values, classes = unpacked(tally)
+    slots, values, classes = unpacked(histogram)
     ends = np.searchsorted(slots, np.arange(len(counts)), side="right")
-    return best_cuts(values, classes, ends, counts, options, tally.cases)
+    return best_cuts(values, classes, ends, counts, options, histogram.cases)
 
 
-def unpacked(tally: Tally) -> tuple[NDArray[np.uint32], NDArray[np.float32], NDArray[np.uint32]]:
-    """Each entry's position among the tallied nodes, its value and its class."""
-    rest, classes = np.divmod(tally.keys, 1 << _CLASS_BITS)
+def unpacked(
+    histogram: Histogram,
+) -> tuple[NDArray[np.uint32], NDArray[np.float32], NDArray[np.uint32]]:
+    """Each entry's position among the counted nodes, its value and its class."""
+    rest, classes = np.divmod(histogram.keys, 1 << _CLASS_BITS)
     slots, codes = np.divmod(rest, 1 << _VALUE_BITS)
     return slots, _value(codes), classes
 

@@ -14,9 +14,9 @@ from airsift.features.frames import Frames
 from airsift.features.names import CASTAN_FEATURES, PIECE_FEATURES
 from airsift.grid import SHORT_FRAMES_PER_S, TICKS_PER_S
 from airsift.labels import Label
-from airsift.models.base import Decoding, FrameModel, Model, PieceModel, Verdict
+from airsift.models.base import DecisionOptions, FrameModel, Model, PieceModel, Prediction
 from airsift.models.c45.tree import Columns, Tree
-from airsift.models.probabilities import labels_named, verdict_of
+from airsift.models.probabilities import labels_named, prediction_of
 
 FRAMES_PER_TICK = SHORT_FRAMES_PER_S // TICKS_PER_S
 SMOOTHING_TICKS = 31
@@ -31,7 +31,7 @@ class C45(Model):
     labels: tuple[Label, ...]
 
     @cached_property
-    def _chances(self) -> NDArray[np.float32]:
+    def _probabilities(self) -> NDArray[np.float32]:
         """(nodes, classes)."""
         counts = self.tree.counts + 1  # Laplace: a leaf of two cases is not certain
         return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
@@ -56,23 +56,25 @@ class C45Frames(C45, FrameModel):
         return self.tick_scores(castan_features(frames).T)
 
     def tick_scores(self, columns: Columns) -> NDArray[np.float32]:
-        """(ticks, classes): the mean log chance over each tick's frames."""
-        chances = self._chances.take(self.tree.leaves_of(columns), axis=0)
-        by_tick = np.log(chances).reshape(-1, FRAMES_PER_TICK, len(self.labels))
+        """(ticks, classes): the mean log probability over each tick's frames."""
+        probabilities = self._probabilities.take(self.tree.leaves_of(columns), axis=0)
+        by_tick = np.log(probabilities).reshape(-1, FRAMES_PER_TICK, len(self.labels))
         return np.einsum("tfc->tc", by_tick) / FRAMES_PER_TICK
 
-    def decide(self, scores: NDArray[np.float32], decoding: Decoding) -> Verdict:
+    def decide(self, scores: NDArray[np.float32], options: DecisionOptions) -> Prediction:
         for _ in range(2):
             scores = ndimage.uniform_filter1d(scores, SMOOTHING_TICKS, axis=0)
-        chances = np.exp(scores)
-        return verdict_of(chances / chances.sum(axis=1, keepdims=True), self.labels, decoding)
+        probabilities = np.exp(scores)
+        return prediction_of(
+            probabilities / probabilities.sum(axis=1, keepdims=True), self.labels, options
+        )
 
 
 class C45Rows(C45, PieceModel):
     kind = "c45-rows"
     features = PIECE_FEATURES
 
-    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
+    def classify(self, pieces: Mapping[str, NDArray[Any]], options: DecisionOptions) -> Prediction:
         columns = np.array([pieces[name] for name in self.features], np.float32)
-        chances = self._chances.take(self.tree.leaves_of(columns), axis=0)
-        return verdict_of(chances, self.labels, decoding)
+        probabilities = self._probabilities.take(self.tree.leaves_of(columns), axis=0)
+        return prediction_of(probabilities, self.labels, options)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.models.c45.histogram import Tally, add_tallies, tally_part, unpacked
+from airsift.models.c45.histogram import Histogram, add_histograms, histograms_of, unpacked
 from airsift.models.c45.tree import Tree
 from airsift.models.examples import Partitions
 
@@ -14,18 +14,18 @@ from airsift.models.examples import Partitions
 def fit_thresholds(partitions: Partitions, counts: NDArray[np.int64]) -> Sequence[Tree]:
     """For each feature, the tree of one test that makes the fewest training errors."""
     root, node = Tree.leaves(counts[None]), np.zeros(1, np.intp)
-    tallies = partitions.reduce(partial(tally_part, tree=root, nodes=node), add_tallies)
+    histograms = partitions.reduce(partial(histograms_of, tree=root, nodes=node), add_histograms)
     return [
-        root.split(node, node + feature, *_fewest_errors(tally, counts))
-        for feature, tally in enumerate(tallies)
+        root.split(node, node + feature, *_fewest_errors(histogram, counts))
+        for feature, histogram in enumerate(histograms)
     ]
 
 
 def _fewest_errors(
-    tally: Tally, counts: NDArray[np.int64]
+    histogram: Histogram, counts: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    _, values, classes = unpacked(tally)
-    left = np.cumsum(np.eye(len(counts), dtype=int)[classes] * tally.cases[:, None], axis=0)
+    _, values, classes = unpacked(histogram)
+    left = np.cumsum(np.eye(len(counts), dtype=int)[classes] * histogram.cases[:, None], axis=0)
     right_cases = left.max(axis=1) + (counts - left).max(axis=1)
     best = np.argmax(right_cases * np.append(np.diff(values) > 0, True), keepdims=True)
     return values[best], left[best]

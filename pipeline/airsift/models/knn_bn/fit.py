@@ -41,14 +41,14 @@ def combine(
     kept = order[:best]
     counts = counts.transpose(*order, -1).sum(axis=tuple(range(best, len(order))))
     edges = knns.edges.reshape(len(order), 2, -1)[kept].reshape(2 * best, -1)
-    chances, seen = decisions(network, counts)
-    return KnnBn(tuple(labels), network, ranking, edges, knns.tables[kept], chances, seen)
+    probabilities, seen = decisions(network, counts)
+    return KnnBn(tuple(labels), network, ranking, edges, knns.tables[kept], probabilities, seen)
 
 
 def decisions(
     network: str, counts: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Each pattern's chance of each class, and whether the network has seen its like.
+    """Each pattern's probability of each class, and whether the network has seen its like.
 
     The majority vote counts as one more case. So it decides unseen patterns and ties, as the paper
     asks, and never overturns a majority of cases; and a pattern seen twice is not called certain.
@@ -61,5 +61,5 @@ def decisions(
     cases = counts.sum(axis=-1).reshape(-1, 1)
     if network == "naive":  # whose tables draw on all cases, whatever their pattern
         cases = counts.sum() * (np.ptp(posterior, axis=1, keepdims=True) > 0)
-    chances = (cases * posterior + votes / votes.sum(axis=1, keepdims=True)) / (cases + 1)
-    return chances.astype(np.float32), cases[:, 0] > 0
+    probabilities = (cases * posterior + votes / votes.sum(axis=1, keepdims=True)) / (cases + 1)
+    return probabilities.astype(np.float32), cases[:, 0] > 0

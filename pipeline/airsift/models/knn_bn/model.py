@@ -1,4 +1,4 @@
-"""A fitted `knn-bn` is two look-ups: statistics to each kNN's vote, and the votes to a verdict."""
+"""A fitted `knn-bn` is two look-ups: statistics to each kNN's vote, and the votes to a class."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from airsift.features.names import STATISTICS_OF
 from airsift.labels import Label
-from airsift.models.base import Decoding, PieceModel, Verdict
-from airsift.models.probabilities import labels_named, verdict_of
+from airsift.models.base import DecisionOptions, PieceModel, Prediction
+from airsift.models.probabilities import labels_named, prediction_of
 
 NETWORKS = ("bnc", "naive", "full")
 
@@ -58,20 +58,20 @@ class KnnBn(PieceModel):
     edges: NDArray[np.float32]
     tables: NDArray[np.int8]
     """(features, squares): the class that each kNN gives in each square of its grid."""
-    chances: NDArray[np.float32]
+    probabilities: NDArray[np.float32]
     """(patterns, classes)."""
     seen: NDArray[np.bool_]
     """(patterns,): whether the network has an answer of its own."""
 
-    def classify(self, pieces: Mapping[str, NDArray[Any]], decoding: Decoding) -> Verdict:
+    def classify(self, pieces: Mapping[str, NDArray[Any]], options: DecisionOptions) -> Prediction:
         in_use = self.ranking[: len(self.tables)]
         statistics = [pieces[name] for one in in_use for name in STATISTICS_OF[one.feature]]
         votes = votes_at(self.tables, squares_of(self.edges, statistics))
         patterns = patterns_of(votes, len(self.labels))
-        verdict = verdict_of(self.chances.take(patterns, axis=0), self.labels, decoding)
-        if decoding.unclassified:
-            verdict.labels[~self.seen[patterns]] = Label.UNCLASSIFIED
-        return verdict
+        prediction = prediction_of(self.probabilities.take(patterns, axis=0), self.labels, options)
+        if options.unclassified:
+            prediction.labels[~self.seen[patterns]] = Label.UNCLASSIFIED
+        return prediction
 
     def describe(self) -> str:
         lines = [
@@ -89,13 +89,14 @@ class KnnBn(PieceModel):
             "network": self.network,
             "ranking": [one._asdict() for one in self.ranking],
         }
-        return settings, {n: getattr(self, n) for n in ("edges", "tables", "chances", "seen")}
+        arrays = {name: getattr(self, name) for name in ("edges", "tables", "seen")}
+        return settings, arrays | {"chances": self.probabilities}
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
         labels = labels_named(settings["labels"])
         ranking = tuple(Ranked(**one) for one in settings["ranking"])
-        edges, chances = (arrays[name].astype(np.float32) for name in ("edges", "chances"))
+        edges, probabilities = (arrays[name].astype(np.float32) for name in ("edges", "chances"))
         tables, seen = arrays["tables"].astype(np.int8), arrays["seen"].astype(bool)
         (features, squares), (axes, steps) = tables.shape, edges.shape
         if not (
@@ -103,9 +104,9 @@ class KnnBn(PieceModel):
             and 0 < features <= len(ranking)
             and (axes, (steps + 1) ** 2) == (2 * features, squares)
             and 0 <= tables.min() <= tables.max() < len(labels)
-            and chances.shape == (*seen.shape, len(labels))
+            and probabilities.shape == (*seen.shape, len(labels))
             and seen.shape == (len(labels) ** features,)
-            and np.allclose(chances.sum(axis=1), 1, atol=1e-3)
+            and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)
         ):
             raise ValueError("its tables do not fit together")
-        return cls(labels, settings["network"], ranking, edges, tables, chances, seen)
+        return cls(labels, settings["network"], ranking, edges, tables, probabilities, seen)

@@ -1,4 +1,4 @@
-"""The training loop. Step n draws its scenes from the seed and n alone, so a run can resume."""
+"""The training loop. Step n draws its mixtures from the seed and n alone, so a run can resume."""
 
 import logging
 import time
@@ -13,26 +13,26 @@ from torch.nn.functional import binary_cross_entropy_with_logits, max_pool1d
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from airsift.errors import UsageError
-from airsift.models.net.augment.mixer import Studio
-from airsift.models.net.augment.pool import Bank
+from airsift.models.net.augment.mixer import Mixer
+from airsift.models.net.augment.pool import ClipPool
 from airsift.models.net.model import net_input
 from airsift.models.net.network import Network
 
 log = logging.getLogger("airsift")
 
 BATCH_TICKS = 2400
-SCENE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 20)
-"""Short scenes teach the net to work on short clips."""
+MIXTURE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 20)
+"""Short mixtures teach the net to work on short clips."""
 SMOOTHING = 0.005
 REPORT_EVERY = 500
 
-Loss = Callable[[Network, Studio], Tensor]
+Loss = Callable[[Network, Mixer], Tensor]
 
 
-def batch(studio: Studio) -> tuple[Tensor, Tensor]:
-    """The net's input, and (scenes, ticks, 4) targets."""
-    ticks = int(studio.rng.choice(SCENE_TICKS))
-    mels, labels = zip(*(studio.scene(ticks) for _ in range(BATCH_TICKS // ticks)), strict=True)
+def batch(mixer: Mixer) -> tuple[Tensor, Tensor]:
+    """The net's input, and (mixtures, ticks, 4) targets."""
+    ticks = int(mixer.rng.choice(MIXTURE_TICKS))
+    mels, labels = zip(*(mixer.mixture(ticks) for _ in range(BATCH_TICKS // ticks)), strict=True)
     chains = torch.from_numpy(np.stack([np.stack(labels) & 1, np.stack(labels) >> 1], 1)).float()
     changes = chains.diff(prepend=chains[..., :1]).abs()
     changes = torch.maximum(changes, max_pool1d(changes, 3, 1, 1) / 2)
@@ -40,8 +40,8 @@ def batch(studio: Studio) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(net_input(np.stack(mels))), targets.transpose(1, 2)
 
 
-def scene_loss(network: Network, studio: Studio) -> Tensor:
-    inputs, targets = batch(studio)
+def mixture_loss(network: Network, mixer: Mixer) -> Tensor:
+    inputs, targets = batch(mixer)
     return binary_cross_entropy_with_logits(network(inputs), targets) * 4
 
 
@@ -58,11 +58,11 @@ def from_scratch(network: Network) -> list[torch.optim.Optimizer]:
 def fit(
     network: Network,
     optimisers: list[torch.optim.Optimizer],
-    bank: Bank,
+    pool: ClipPool,
     *,
     steps: int,
     seed: int,
-    loss_of: Loss = scene_loss,
+    loss_of: Loss = mixture_loss,
     checkpoint: Path | None = None,
 ) -> Network:
     """The running average of the weights over about the last thirtieth of the steps."""
@@ -74,7 +74,7 @@ def fit(
         for optimiser in optimisers
     ]
     stateful: list[Any] = [network, average, *optimisers, *schedules]
-    run = [steps, seed, {kind: sum(map(len, shelf.mels)) for kind, shelf in bank.items()}]
+    run = [steps, seed, {kind: sum(map(len, clip_set.mels)) for kind, clip_set in pool.items()}]
     if checkpoint and checkpoint.exists():
         for part, state in zip(stateful, _saved_states(checkpoint, run), strict=True):
             part.load_state_dict(state)
@@ -82,7 +82,7 @@ def fit(
     losses, began = [], time.monotonic()
     for step in range(schedules[0].last_epoch + 1, steps + 1):
         with torch.autocast("cpu", enabled=fast_bf16):
-            loss = loss_of(network, Studio(bank, np.random.default_rng([seed, step])))
+            loss = loss_of(network, Mixer(pool, np.random.default_rng([seed, step])))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from airsift.features.frames import MEL_BANDS, Floats, Frames
 from airsift.grid import LONG_FRAMES_PER_S, TICKS_PER_S
-from airsift.models.base import Decoding, FrameModel, Verdict
-from airsift.models.net.viterbi import Calibration, calibrated, verdict, viterbi
+from airsift.models.base import DecisionOptions, FrameModel, Prediction
+from airsift.models.net.viterbi import Calibration, calibrated, prediction, viterbi
 
 FRAMES_PER_TICK = LONG_FRAMES_PER_S // TICKS_PER_S
 GRAPH_FILE = Path(__file__).with_name("net.onnx")
@@ -59,9 +59,9 @@ WEIGHT_SHAPES = {
 _LEVEL_REACH, _BAND_REACH = 10, 5  # ticks to each side
 _FLOOR = np.float32(1e-5)
 
-LEAN = (0.7, 0.8)
+PRIOR_LOG_ODDS = (0.7, 0.8)
 """Added to the log-odds of speech and of music: on air, the net misses more than it imagines."""
-SUREST = 4.0
+MAX_LOG_ODDS = 4.0
 """No tick counts for more than these log-odds, so a moment cannot outvote its neighbours."""
 SWITCH_COST = 24.0
 """Of a switch where the net gives a change even odds."""
@@ -100,7 +100,9 @@ def _moving_mean(values: Floats, reach: int) -> Floats:
 
 def decode_chain(scores: Floats, chain: int, bias: float = 0) -> tuple[Floats, NDArray[np.bool_]]:
     """The evidence per tick and the best path of chain 0 (any speech) or 1 (any music)."""
-    evidence = np.clip(scores[:, chain] + np.float32(LEAN[chain] + bias), -SUREST, SUREST)
+    evidence = np.clip(
+        scores[:, chain] + np.float32(PRIOR_LOG_ODDS[chain] + bias), -MAX_LOG_ODDS, MAX_LOG_ODDS
+    )
     cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * scores[:, 2 + chain], CHEAPEST_SWITCH)
     return evidence, viterbi(evidence, cost)
 
@@ -122,12 +124,12 @@ class Net(FrameModel):
         (scores,) = self._session.run(None, {"input": net_input(mel[None])})
         return np.ascontiguousarray(scores[0, :, 0].T)
 
-    def decide(self, scores: Floats, decoding: Decoding) -> Verdict:
-        speech, is_speech = decode_chain(scores, 0, decoding.speech_bias)
+    def decide(self, scores: Floats, options: DecisionOptions) -> Prediction:
+        speech, is_speech = decode_chain(scores, 0, options.speech_bias)
         speech = calibrated(speech, is_speech, self.speech_calibration)
-        music, is_music = decode_chain(scores, 1, decoding.music_bias)
+        music, is_music = decode_chain(scores, 1, options.music_bias)
         music = calibrated(music, is_music, self.music_calibration)
-        return verdict(is_speech, is_music, speech, music)
+        return prediction(is_speech, is_music, speech, music)
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {

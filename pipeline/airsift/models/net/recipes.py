@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, interpolate
 
-from airsift.models.net.augment.mixer import Studio
-from airsift.models.net.augment.pool import Bank
+from airsift.models.net.augment.mixer import Mixer
+from airsift.models.net.augment.pool import ClipPool
 from airsift.models.net.fit import batch, fit, from_scratch
 from airsift.models.net.model import FRAMES_PER_TICK, Net
 from airsift.models.net.network import Network
@@ -24,41 +24,41 @@ KEPT_SHARE = 0.5
 
 
 def train(
-    bank: Bank,
-    held_bank: Bank,
+    pool: ClipPool,
+    held_pool: ClipPool,
     *,
     start: Net | None,
     steps: int,
     seed: int,
     checkpoint: Path | None,
 ) -> tuple[Net, dict[str, Any]]:
-    """The net, and its figures on `held_bank`."""
+    """The net, and its figures on `held_pool`."""
     torch.manual_seed(seed)
     figures = {}
     if start:
-        net = _adapted(start, bank, steps=steps, seed=seed, checkpoint=checkpoint)
-        figures["held_out_error_rate_before"] = clip_error_rate(start, held_bank)
+        net = _adapted(start, pool, steps=steps, seed=seed, checkpoint=checkpoint)
+        figures["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
     else:
         network = Network()
         optimisers = from_scratch(network)
-        network = fit(network, optimisers, bank, steps=steps, seed=seed, checkpoint=checkpoint)
+        network = fit(network, optimisers, pool, steps=steps, seed=seed, checkpoint=checkpoint)
         # Kinds that were too scarce to hold out come from the training clips.
-        studio = Studio(bank | held_bank, np.random.default_rng(seed))
-        net = calibrate(Net(network.to_weights()), studio, min(steps, 1000))
-    return net, figures | {"held_out_error_rate": clip_error_rate(net, held_bank)}
+        mixer = Mixer(pool | held_pool, np.random.default_rng(seed))
+        net = calibrate(Net(network.to_weights()), mixer, min(steps, 1000))
+    return net, figures | {"held_out_error_rate": clip_error_rate(net, held_pool)}
 
 
-def _adapted(start: Net, bank: Bank, *, steps: int, seed: int, checkpoint: Path | None) -> Net:
+def _adapted(start: Net, pool: ClipPool, *, steps: int, seed: int, checkpoint: Path | None) -> Net:
     """The audio that `start` learnt from is not at hand, so it stands in as a teacher.
 
-    The net must go on answering as it did wherever that was right, and on scenes warped until
+    The net must go on answering as it did wherever that was right, and on mixtures warped until
     they are unlike the archive. So only its mistakes move it.
     """
     teacher, network = Network.from_weights(start.weights), Network.from_weights(start.weights)
 
-    def loss_of(network: Network, studio: Studio) -> Tensor:
-        inputs, truth = batch(studio)
-        foreign = _warped(inputs, studio.rng)
+    def loss_of(network: Network, mixer: Mixer) -> Tensor:
+        inputs, truth = batch(mixer)
+        foreign = _warped(inputs, mixer.rng)
         with torch.no_grad():
             answers, foreign_answers = teacher(inputs).sigmoid(), teacher(foreign).sigmoid()
         targets = torch.where((answers - truth).abs() < NEAR_ENOUGH, answers, truth)
@@ -68,7 +68,7 @@ def _adapted(start: Net, bank: Bank, *, steps: int, seed: int, checkpoint: Path 
 
     optimiser = torch.optim.Adam(network.parameters(), lr=ADAPTING_RATE)
     network = fit(
-        network, [optimiser], bank, steps=steps, seed=seed, loss_of=loss_of, checkpoint=checkpoint
+        network, [optimiser], pool, steps=steps, seed=seed, loss_of=loss_of, checkpoint=checkpoint
     )
     with torch.no_grad():
         for adapted, original in zip(network.parameters(), teacher.parameters(), strict=True):
@@ -77,10 +77,10 @@ def _adapted(start: Net, bank: Bank, *, steps: int, seed: int, checkpoint: Path 
 
 
 def _warped(inputs: Tensor, rng: np.random.Generator) -> Tensor:
-    """Half of the scenes, much faster or slower, and higher or lower."""
-    scenes, _, bands, frames = inputs.shape
+    """Half of the mixtures, much faster or slower, and higher or lower."""
+    mixtures, _, bands, frames = inputs.shape
     size = (round(bands * 1.4 ** rng.random()), round(frames * 2.5 ** rng.uniform(-0.6, 1)))
-    warped = interpolate(inputs[: scenes // 2], size, mode="bilinear")
+    warped = interpolate(inputs[: mixtures // 2], size, mode="bilinear")
     lowest = rng.integers(size[0] - bands + 1)
     frames = min(frames, size[1] - size[1] % FRAMES_PER_TICK)
     return warped[:, :, lowest : lowest + bands, :frames]

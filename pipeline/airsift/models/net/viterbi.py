@@ -1,4 +1,4 @@
-"""From noisy log-odds per tick to steady yes-or-no runs, and to a verdict.
+"""From noisy log-odds per tick to steady yes-or-no runs, and to a prediction.
 
 "Any speech" and "any music" are two chains of two states each. With two states, Viterbi's table
 collapses to one number per tick (how far "yes" leads "no"), so a week of ticks takes seconds.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.models.base import Verdict
+from airsift.models.base import Prediction
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def run_means(values: NDArray[np.floating], path: NDArray[np.bool_]) -> NDArray[
     return np.repeat(means.astype(np.float32), lengths)
 
 
-def chance(log_odds: NDArray[np.floating]) -> NDArray[np.float32]:
+def sigmoid(log_odds: NDArray[np.floating]) -> NDArray[np.float32]:
     """The logistic function, in a form that cannot overflow."""
     return (0.5 + 0.5 * np.tanh(log_odds / 2)).astype(np.float32, copy=False)
 
@@ -63,18 +63,18 @@ def chance(log_odds: NDArray[np.floating]) -> NDArray[np.float32]:
 def calibrated(
     log_odds: NDArray[np.floating], path: NDArray[np.bool_], calibration: Calibration
 ) -> NDArray[np.float32]:
-    """(n,) the chance that each tick is truly "yes", given the decoded `path`."""
+    """(n,) the probability that each tick is truly "yes", given the decoded `path`."""
     decision = np.where(path, np.float32(calibration.decision), np.float32(-calibration.decision))
-    return chance(calibration.evidence * run_means(log_odds, path) + decision)
+    return sigmoid(calibration.evidence * run_means(log_odds, path) + decision)
 
 
-def verdict(
+def prediction(
     is_speech: NDArray[np.bool_],
     is_music: NDArray[np.bool_],
     speech: NDArray[np.float32],
     music: NDArray[np.float32],
-) -> Verdict:
-    """Joins two decoded chains and their chances. A label is right when both chains are."""
+) -> Prediction:
+    """Joins two decoded chains and their probabilities. A label is right when both chains are."""
     labels = is_speech.astype(np.int8) + 2 * is_music.astype(np.int8)
     confidence = np.where(is_speech, speech, 1 - speech) * np.where(is_music, music, 1 - music)
-    return Verdict(labels, confidence, speech, music)
+    return Prediction(labels, confidence, speech, music)

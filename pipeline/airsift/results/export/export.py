@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from airsift.errors import UsageError
 from airsift.labels import SHOWN_LABELS
-from airsift.results.export.formats import FORMATS, Labelled
+from airsift.results.export.formats import FORMATS, Exported
 from airsift.results.export.label_studio import task_files
 from airsift.results.export.saving import write_files
 from airsift.results.export.shaping import Span, spans_of_talk
@@ -54,7 +54,7 @@ def export(
         mirror = Mirror.of(db, root)
         _choose(db, by_confidence=format == LABEL_STUDIO, least_confident=least_confident)
 
-        def shaped(labelled: Labelled) -> Labelled:
+        def shaped(labelled: Exported) -> Exported:
             spans = [span for span in labelled.spans if not labels or span.label in labels]
             if speech_spans:
                 spans = spans_of_talk(
@@ -103,7 +103,7 @@ def _choose(db: DuckDBPyConnection, *, by_confidence: bool, least_confident: int
     )
 
 
-def _chosen(db: DuckDBPyConnection, mirror: Mirror) -> Iterator[Labelled]:
+def _chosen(db: DuckDBPyConnection, mirror: Mirror) -> Iterator[Exported]:
     # Names are settled among all recordings, so that they do not depend on the selection.
     everything = [
         name for (name,) in db.sql("SELECT recording FROM internal.recordings").fetchall()
@@ -120,4 +120,4 @@ def _chosen(db: DuckDBPyConnection, mirror: Mirror) -> Iterator[Labelled]:
     for place, own_rows in groupby(rows, itemgetter(0)):
         _, recording, duration_s, station, confidence = chosen[place - 1]
         spans = [Span(*row[1:]) for row in own_rows if row[3]]
-        yield Labelled(recording, names[recording], duration_s, spans, station, confidence)
+        yield Exported(recording, names[recording], duration_s, spans, station, confidence)

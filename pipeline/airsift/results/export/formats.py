@@ -16,7 +16,7 @@ _INA_NAMES = {
 }
 
 
-class Labelled(NamedTuple):
+class Exported(NamedTuple):
     recording: str
     name: str
     """Its path in the exported tree, with no extension."""
@@ -26,24 +26,24 @@ class Labelled(NamedTuple):
     confidence: float | None
 
 
-def audacity(labelled: Labelled) -> str:
+def audacity(labelled: Exported) -> str:
     return _tabbed(labelled.spans)
 
 
-def mirex(labelled: Labelled) -> str:
+def mirex(labelled: Exported) -> str:
     speech = renamed(labelled.spans, dict.fromkeys(ANY_SPEECH, "speech"))
     music = renamed(labelled.spans, dict.fromkeys(ANY_MUSIC, "music"))
     return _tabbed(sorted(speech + music))
 
 
-def ina(labelled: Labelled) -> str:
+def ina(labelled: Exported) -> str:
     return "labels\tstart\tstop\n" + "".join(
         f"{label}\t{round(start_s, 6)}\t{round(end_s, 6)}\n"
         for start_s, end_s, label, _ in renamed(labelled.spans, _INA_NAMES)
     )
 
 
-def textgrid(labelled: Labelled) -> str:
+def textgrid(labelled: Exported) -> str:
     """Praat's long form. A tier has no holes: time that was left out has empty text."""
     intervals, reached_s, duration_s = [], 0.0, round(labelled.duration_s, 6)
     for start_s, end_s, label, _ in [*labelled.spans, Span(duration_s, duration_s, "")]:
@@ -65,7 +65,7 @@ def textgrid(labelled: Labelled) -> str:
     )
 
 
-def rttm(labelled: Labelled) -> str:
+def rttm(labelled: Exported) -> str:
     # Escaped as in a URL, so that `a b` and `a_b` keep different ids.
     file_id = re.sub(r'[\s%";#\x00-\x1f]', lambda found: quote(found[0]), labelled.name)
     return "".join(
@@ -75,7 +75,7 @@ def rttm(labelled: Labelled) -> str:
     )
 
 
-def vtt(labelled: Labelled) -> str:
+def vtt(labelled: Exported) -> str:
     return "WEBVTT\n" + "".join(
         f"\n{_clock(start)} --> {_clock(end)}\n{label}\n"
         for start, end, label in _in_milliseconds(labelled.spans)
@@ -97,7 +97,7 @@ def _clock(ms: int) -> str:
 
 class Format(NamedTuple):
     extension: str
-    text: Callable[[Labelled], str]
+    text: Callable[[Exported], str]
 
 
 FORMATS = {

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from airsift.results.colours import COLOURS
-from airsift.results.export.formats import Labelled
+from airsift.results.export.formats import Exported
 from airsift.results.mirror import Mirror
 from airsift.storage.locations import is_url
 
@@ -24,7 +24,7 @@ CONFIG = (
 
 
 def task_files(
-    recordings: Iterable[Labelled], mirror: Mirror, audio_url: str | None
+    recordings: Iterable[Exported], mirror: Mirror, audio_url: str | None
 ) -> Iterator[tuple[str, str]]:
     """The name and text of each file: tasks.json, tasks-2.json and so on, and the interface."""
     tasks = (json.dumps(_task(labelled, mirror, audio_url)) for labelled in recordings)
@@ -34,7 +34,7 @@ def task_files(
     yield "config.xml", CONFIG
 
 
-def _task(labelled: Labelled, mirror: Mirror, audio_url: str | None) -> dict[str, Any]:
+def _task(labelled: Exported, mirror: Mirror, audio_url: str | None) -> dict[str, Any]:
     audio = recording = labelled.recording
     if audio_url or not is_url(recording):
         audio = mirror.address(recording, audio_url or LOCAL_FILES)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from airsift.errors import UsageError
 from airsift.storage.locations import Location, is_local, locate
-from airsift.storage.retry import patiently, reported
+from airsift.storage.retry import reported, retry
 
 
 def write_files(
@@ -18,9 +18,9 @@ def write_files(
     def put(file: tuple[str, str]) -> bool:
         path, data = f"{folder}/{file[0]}", file[1].encode()
         # A file that differs may hold someone's corrections.
-        if not overwrite and patiently(lambda: fs.isfile(path)):
-            return patiently(lambda: fs.cat_file(path)) == data
-        patiently(lambda: fs.pipe_file(path, data))
+        if not overwrite and retry(lambda: fs.isfile(path)):
+            return retry(lambda: fs.cat_file(path)) == data
+        retry(lambda: fs.pipe_file(path, data))
         return True
 
     written: list[str] = []

@@ -1,7 +1,7 @@
-"""Labelled clips as mel power, by kind, each in several variants, ready to be mixed into scenes.
+"""Labelled clips as mel power, by kind, each in several variants, ready to be mixed into mixtures.
 
 What only samples can show (pitch, rooms, distortion) is varied here, once. The rest is varied
-afresh for every scene.
+afresh for every mixture.
 """
 
 from collections import Counter, defaultdict
@@ -56,7 +56,7 @@ class Clip(NamedTuple):
     group: str
 
 
-class Shelf:
+class ClipSet:
     """The clips of one kind. Small groups are drawn from more than their length would suggest."""
 
     def __init__(self, clips: list[tuple[Floats, str]]) -> None:
@@ -77,7 +77,7 @@ class Shelf:
         return np.concatenate(parts)
 
 
-Bank = dict[str, Shelf]
+ClipPool = dict[str, ClipSet]
 
 
 def kind_of(label: Label, hint: str | None) -> str:
@@ -90,7 +90,7 @@ def kind_of(label: Label, hint: str | None) -> str:
 def variant_counts(seconds: Mapping[str, float], *, most: int) -> dict[str, float]:
     """How many variants a clip of each kind gets on average, given the seconds of each kind.
 
-    Under one, that is a random sample, which bounds the bank's memory at about 4 GB.
+    Under one, that is a random sample, which bounds the pool's memory at about 4 GB.
     """
     return {
         kind: min(KINDS[kind].hours * 3600 / total, most, MOST_VARIANTS)
@@ -98,19 +98,19 @@ def variant_counts(seconds: Mapping[str, float], *, most: int) -> dict[str, floa
     }
 
 
-def build_bank(
+def build_pool(
     clips: Iterable[Clip], variants: Mapping[str, float], made_sounds: int, rng: Generator
-) -> Bank:
+) -> ClipPool:
     """`made_sounds` clips each of static, hum, tones and applause are added."""
-    shelves = defaultdict(list)
+    clip_sets = defaultdict(list)
     for clip in clips:
         for variant in range(int(variants.get(clip.kind, 1) + rng.random())):
             samples = _varied(clip, rng) if variant else clip.samples
-            shelves[clip.kind].append((mel_of(samples), clip.group))
+            clip_sets[clip.kind].append((mel_of(samples), clip.group))
     for kind, make in _MADE_SOUNDS.items():
         for _ in range(made_sounds):
-            shelves[kind].append((mel_of(make(_MADE_SOUND_S * SAMPLE_RATE, rng)), kind))
-    return {kind: Shelf(shelved) for kind, shelved in shelves.items()}
+            clip_sets[kind].append((mel_of(make(_MADE_SOUND_S * SAMPLE_RATE, rng)), kind))
+    return {kind: ClipSet(mels) for kind, mels in clip_sets.items()}
 
 
 def mel_of(samples: Floats) -> Floats:
