@@ -15,7 +15,6 @@ from airsift.models.c45.criterion import Options, best_cuts
 from airsift.models.c45.fit import fit_c45, split_large
 from airsift.models.c45.grow import fit_tree, grow
 from airsift.models.c45.prune import predicted_errors
-from airsift.models.c45.rules import rules
 from airsift.models.c45.threshold import fit_thresholds
 from airsift.models.c45.tree import LEAF, Tree
 from airsift.models.examples import Examples
@@ -139,7 +138,7 @@ def test_printed_rules_give_the_models_labels(rows_model):
     model, rows = rows_model
     pieces = dict(zip(PIECE_FEATURES, rows.columns, strict=True))
     labels = model.classify(pieces, DecisionOptions()).labels
-    parsed = [re.match(r"if (.*): (\w+) ", line).groups() for line in rules(model)]
+    parsed = [re.match(r"if (.*): (\w+) ", line).groups() for line in model.describe().splitlines()]
     for row in range(0, len(rows), 10):
         values = {name: column[row] for name, column in pieces.items()}
         holding = [label for condition, label in parsed if eval(condition, {}, values)]

@@ -3,34 +3,36 @@
 import hashlib
 import io
 import json
+import math
 import zipfile
-import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
-from airsift.errors import UsageError
+from airsift.errors import AirsiftError, UsageError
 from airsift.models.base import Model
+from airsift.models.kinds import KINDS
 
 FORMAT_VERSION = 1
 FEATURE_SETTINGS = {"version": 1, "sample_rate": 16_000, "mel_bands": 80}
-"""`version` rises whenever a feature changes its meaning, which a fitted model cannot follow."""
+"""`version` rises when a feature is added. No feature ever changes under its old name, so a model
+of an earlier version still finds all that it was fitted on."""
 
 LARGEST_MODEL_BYTES = 1 << 30
+"""Packed or unpacked. A node of a tree takes up to 52 bytes, and a tree may have millions."""
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 SHIPPED_NAMES = ("default", "knn-bn", "c45")
 
 _HEADER = "model.json"
-_CLASS_OF_KIND = {
-    "net": "airsift.models.net.model:Net",
-    "knn-bn": "airsift.models.knn_bn:KnnBn",
-    "c45": "airsift.models.c45:C45Frames",
-    "c45-rows": "airsift.models.c45:C45Rows",
-}
+_LARGEST_HEADER_BYTES = 1 << 24  # parsed, JSON can take 50 times the size of its text
+_MOST_MEMBERS = 10_000
+_DIRECTORY_ENTRY = b"PK\x01\x02"
+_LARGEST_SETTING = 1e30  # leaves room for arithmetic in float32
 
 
 @dataclass(frozen=True)
@@ -64,31 +66,104 @@ def model_to_bytes(model: Model, *, trained_on: Mapping[str, Any]) -> bytes:
 
 def model_from_bytes(data: bytes, *, name: str) -> StoredModel:
     """`name` is for messages."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL_BYTES:
-                raise UsageError(f"{name}: the model unpacks to more than the limit of 1 GiB.")
-            header = json.loads(archive.read(_HEADER))
-            _check_versions(header, name)
-            arrays = {
-                member.removesuffix(".npy"): np.load(archive.open(member), allow_pickle=False)
-                for member in archive.namelist()
-                if member != _HEADER
-            }
-        module, _, class_name = _CLASS_OF_KIND[header["kind"]].partition(":")
-        model = getattr(import_module(module), class_name).from_data(header["settings"], arrays)
-        return StoredModel(model, header["trained_on"], digest_of(data))
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, MemoryError) as error:
-        raise UsageError(
-            f"{name}: not an airsift model file, or a damaged one ({error}). "
-            "`airsift train` writes model files."
-        ) from error
-
-
-def _check_versions(header: Mapping[str, Any], name: str) -> None:
-    if header["format_version"] > FORMAT_VERSION or header["features"] != FEATURE_SETTINGS:
-        raise UsageError(f"{name}: made by a newer airsift. Upgrade airsift to use this model.")
+    with _damage_reported(name):
+        archive = _open_archive(data, name)
+        header = _read_header(archive, name)
+    model_class = KINDS[header["kind"]].model_class()
+    with _damage_reported(name):
+        members = (member for member in archive.namelist() if member != _HEADER)
+        arrays = {member.removesuffix(".npy"): _read_array(archive, member) for member in members}
+        model = model_class.from_data(header["settings"], arrays)
+        _check_fields(model)
+    return StoredModel(model, header["trained_on"], digest_of(data))
 
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:12]
+
+
+def check_size(size: int, name: str) -> None:
+    if size > LARGEST_MODEL_BYTES:
+        raise UsageError(f"{name}: larger than the limit for a model, 1 GiB packed or unpacked.")
+
+
+@contextmanager
+def _damage_reported(name: str) -> Iterator[None]:
+    try:
+        yield
+    except AirsiftError:
+        raise
+    except Exception as error:  # on bad bytes, zipfile, json and NumPy raise a dozen classes
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise UsageError(
+            f"{name}: not an airsift model file, or a damaged one "
+            f"({cause[:200] or type(error).__name__}). `airsift train` writes model files."
+        ) from error
+
+
+def _open_archive(data: bytes, name: str) -> zipfile.ZipFile:
+    """Its members have the sizes and checksums that they state. None is held to find that out."""
+    if data.count(_DIRECTORY_ENTRY) > _MOST_MEMBERS:  # opening makes an object of each
+        raise ValueError(f"it has over {_MOST_MEMBERS:,} members")
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = archive.infolist()
+    check_size(sum(member.file_size for member in members), name)
+    # zipfile unpacks bzip2 and LZMA with no bound, however little is asked of it.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is packed by another method than deflate")
+    if damaged := archive.testzip():
+        raise ValueError(f"{damaged} does not match its checksum")
+    return archive
+
+
+def _read_header(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+    if _HEADER not in archive.namelist():
+        raise KeyError(_HEADER)
+    if (size := archive.getinfo(_HEADER).file_size) > _LARGEST_HEADER_BYTES:
+        raise ValueError(f"{_HEADER} is over {_LARGEST_HEADER_BYTES >> 20} MiB")
+    # Without a size, `read` unpacks all there is before it cuts that to the stated size.
+    header = json.loads(archive.open(_HEADER).read(size))
+    if (
+        _typed(header["format_version"], int, "format_version") > FORMAT_VERSION
+        or _typed(header["features"]["version"], int, "version") > FEATURE_SETTINGS["version"]
+        or _typed(header["kind"], str, "kind") not in KINDS
+    ):
+        raise UsageError(f"{name}: made by a newer airsift. Upgrade airsift to use this model.")
+    _typed(header["trained_on"], dict, "trained_on")
+    return header
+
+
+def _read_array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
+    """NumPy allocates what an array's header claims, so that is checked first."""
+    with archive.open(member) as file:
+        if np.lib.format.read_magic(file) != (1, 0):  # later versions allow a header of 4 GiB
+            raise ValueError(f"{member} is not in version 1 of NumPy's format")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.kind not in "biuf":
+            raise ValueError(f"{member} does not hold plain numbers")
+        if file.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(member).file_size:
+            raise ValueError(f"{member} is not the size of its shape, {shape}")
+        file.seek(0)
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _check_fields(value: Any) -> None:
+    """Each number and text in a model's records must have the type that the record declares.
+
+    Otherwise a wrong setting would load, and fail only when the model is used.
+    """
+    if is_dataclass(value) or hasattr(value, "_fields"):
+        for field, declared in get_type_hints(type(value)).items():
+            if declared in (bool, int, float, str):
+                _typed(getattr(value, field), declared, field)
+            _check_fields(getattr(value, field))
+    elif isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_fields(item)
+
+
+def _typed(value: Any, declared: type, field: str) -> Any:
+    fits = isinstance(value, int | float if declared is float else declared)
+    if not fits or (declared in (int, float) and not abs(value) < _LARGEST_SETTING):
+        raise ValueError(f"{field} is not a valid {declared.__name__}")
+    return value

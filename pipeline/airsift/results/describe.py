@@ -2,9 +2,6 @@
 
 import json
 
-from airsift.models.c45.model import C45
-from airsift.models.c45.rules import rules
-from airsift.models.knn_bn import KnnBn
 from airsift.models.store import load_model
 from airsift.storage.locations import Location
 
@@ -18,8 +15,7 @@ def describe(model: Location) -> str:
         f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for name, value in facts.items()
     ]
-    if isinstance(fitted, KnnBn):
+    if hasattr(fitted, "describe"):
         lines += ["", fitted.describe()]
-    elif isinstance(fitted, C45):
-        lines += ["", *rules(fitted)]
-    return "\n".join(lines)
+    # The name of an annotation file may not have been valid text.
+    return "\n".join(lines).encode(errors="backslashreplace").decode()

@@ -15,12 +15,15 @@ from airsift.features.names import CASTAN_FEATURES, PIECE_FEATURES
 from airsift.grid import SHORT_FRAMES_PER_S, TICKS_PER_S
 from airsift.labels import Label
 from airsift.models.base import DecisionOptions, FrameModel, Model, PieceModel, Prediction
+from airsift.models.c45.rules import rules
 from airsift.models.c45.tree import Columns, Tree
 from airsift.models.probabilities import labels_named, prediction_of
 
 FRAMES_PER_TICK = SHORT_FRAMES_PER_S // TICKS_PER_S
 SMOOTHING_TICKS = 31
 """Two passes of this moving mean. Alone, a frame's label flickers many times a second."""
+
+_DTYPES = (("feature", "i8"), ("threshold", "f4"), ("left", "i8"), ("counts", "i8"))
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,15 @@ class C45(Model):
         counts = self.tree.counts + 1  # Laplace: a leaf of two cases is not certain
         return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
 
+    def describe(self) -> str:
+        return "\n".join(rules(self.tree, self.features, self.labels))
+
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return {"labels": [label.text for label in self.labels]}, dict(vars(self.tree))
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        feature, left, counts = (arrays[name].astype(int) for name in ("feature", "left", "counts"))
-        tree = Tree(feature, arrays["threshold"].astype(np.float32), left, counts)
+        tree = Tree(**{name: arrays[name].astype(to, casting="equiv") for name, to in _DTYPES})
         labels = labels_named(settings["labels"])
         tree.check(features=len(cls.features), classes=len(labels))
         return cls(tree, labels)

@@ -1,23 +1,23 @@
 """A tree in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from airsift.models.c45.model import C45
-from airsift.models.c45.tree import LEAF
+from airsift.labels import Label
+from airsift.models.c45.tree import LEAF, Tree
 
 Bounds = dict[int, tuple[float, float]]
 
 
-def rules(model: C45) -> list[str]:
+def rules(tree: Tree, features: Sequence[str], labels: Sequence[Label]) -> list[str]:
     """One rule per leaf, those that cover most cases first. Exactly one holds for any row."""
-    counts = model.tree.counts
+    counts = tree.counts
     lines = []
-    for leaf, bounds in sorted(_leaves(model), key=lambda found: -counts[found[0]].sum()):
-        tests = [_test(model.features[index], *bounds[index]) for index in sorted(bounds)]
-        cases, label = counts[leaf].sum(), model.labels[counts[leaf].argmax()].text
+    for leaf, bounds in sorted(_leaves(tree), key=lambda found: -counts[found[0]].sum()):
+        tests = [_test(features[index], *bounds[index]) for index in sorted(bounds)]
+        cases, label = counts[leaf].sum(), labels[counts[leaf].argmax()].text
         lines.append(
             f"if {' and '.join(tests) or 'true'}: {label}"
             f"  ({cases:,} cases, {counts[leaf].max() / max(cases, 1):.1%} right)"
@@ -25,9 +25,8 @@ def rules(model: C45) -> list[str]:
     return lines
 
 
-def _leaves(model: C45) -> Iterator[tuple[int, Bounds]]:
+def _leaves(tree: Tree) -> Iterator[tuple[int, Bounds]]:
     """Each leaf, with all the tests on its path folded into one range per feature."""
-    tree = model.tree
     waiting: list[tuple[int, Bounds]] = [(0, {})]
     while waiting:
         node, bounds = waiting.pop()

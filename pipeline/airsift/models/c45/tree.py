@@ -13,6 +13,8 @@ Indices = NDArray[np.intp]
 
 LEAF = -1
 
+_MOST_CASES = 1 << 60  # so that a node's classes add up without overflow
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -120,7 +122,7 @@ class Tree:
             len(self) > 0
             and self.feature.shape == self.threshold.shape == self.left.shape == (len(self),)
             and self.counts.shape == (len(self), classes)
-            and (self.counts >= 0).all()
+            and ((self.counts >= 0) & (self.counts < _MOST_CASES)).all()
             and ((self.feature >= LEAF) & (self.feature < features)).all()
             and np.array_equal(self.left[inner], 2 * np.arange(len(inner)) + 1)
             and len(self) == 2 * len(inner) + 1

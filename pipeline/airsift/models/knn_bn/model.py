@@ -14,6 +14,8 @@ from airsift.models.probabilities import labels_named, prediction_of
 
 NETWORKS = ("bnc", "naive", "full")
 
+_DTYPES = (("edges", "f4"), ("tables", "i1"), ("chances", "f4"), ("seen", "?"))
+
 
 class Ranked(NamedTuple):
     """One feature's kNN."""
@@ -96,8 +98,9 @@ class KnnBn(PieceModel):
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
         labels = labels_named(settings["labels"])
         ranking = tuple(Ranked(**one) for one in settings["ranking"])
-        edges, probabilities = (arrays[name].astype(np.float32) for name in ("edges", "chances"))
-        tables, seen = arrays["tables"].astype(np.int8), arrays["seen"].astype(bool)
+        edges, tables, probabilities, seen = (
+            arrays[name].astype(to, casting="equiv") for name, to in _DTYPES
+        )
         (features, squares), (axes, steps) = tables.shape, edges.shape
         if not (
             sorted(one.feature for one in ranking) == sorted(STATISTICS_OF)
@@ -106,6 +109,7 @@ class KnnBn(PieceModel):
             and 0 <= tables.min() <= tables.max() < len(labels)
             and probabilities.shape == (*seen.shape, len(labels))
             and seen.shape == (len(labels) ** features,)
+            and ((probabilities >= 0) & (probabilities <= 1)).all()
             and np.allclose(probabilities.sum(axis=1), 1, atol=1e-3)
         ):
             raise ValueError("its tables do not fit together")
