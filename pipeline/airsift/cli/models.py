@@ -9,6 +9,7 @@ from typer import Argument, Option
 import airsift
 from airsift.cli.labelling import Scheduler, Workers
 from airsift.cli.results import Out
+from airsift.models.kinds import TRAINED_KINDS
 
 Annotations = Annotated[
     list[str],
@@ -35,7 +36,9 @@ _SKIP_ABSENT = "Pass over annotated recordings that OUT lacks."
 def train(
     annotations: Annotations,
     out: Annotated[str, Option("--out", "-o", metavar="MODEL", help="The model file to write.")],
-    kind: Annotated[Literal["net", "knn-bn", "c45"], Option(help="The kind of model.")] = "net",
+    kind: Annotated[
+        str, Option(metavar="|".join(TRAINED_KINDS), help="The kind of model.")
+    ] = "net",
     label_map: LabelMap = None,
     held_out: Annotated[
         float | None, _for(_PAPERS, "the share to test on first. Default: 0.2.", metavar="SHARE")

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from airsift.errors import UsageError
 from airsift.inputs.annotations import LabelMap, locations_of, read_annotations
 from airsift.models.base import Model
+from airsift.models.kinds import KINDS, MAP_REDUCE_OPTIONS, TRAINED_KINDS
 from airsift.models.knn_bn import KnnBn
-from airsift.models.recipes import C45Recipe, KnnBnRecipe
 from airsift.models.store import load_model, save_model
 from airsift.storage.locations import Location, locate, remove_file, write_bytes
 from airsift.storage.redaction import without_secrets
@@ -21,12 +21,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _CLUSTER = ("workers", "scheduler", "client")
-_ON_DASK = ("held_out", "stored", "skip_absent", *_CLUSTER)
-_OPTIONS_OF_KIND = {
-    "net": ("from_", "steps", "seed", "checkpoint", *_CLUSTER),
-    "knn-bn": ("network", "best", *_ON_DASK),
-    "c45": ("on", "min_cases", "confidence", *_ON_DASK),
-}
+_ON_DASK = (*MAP_REDUCE_OPTIONS, *_CLUSTER)
 
 log = logging.getLogger("airsift")
 
@@ -107,7 +102,7 @@ def train(
 
         if kind == "c45" and stored:
             options.setdefault("on", "rows")
-        recipe = (KnnBnRecipe if kind == "knn-bn" else C45Recipe)(**options)
+        recipe = KINDS[kind].recipe_class()(**options)
         annotated = read_annotations(locations, label_map=label_map, must_exist=not stored)
         model, facts, failed = train_papers(annotated, recipe, **on_dask)
     facts["annotations"] = [_base_name(location) for location in locations]
@@ -116,13 +111,13 @@ def train(
 
 
 def _options_given(kind: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    if kind not in _OPTIONS_OF_KIND:
-        raise UsageError(f"--kind is one of {', '.join(_OPTIONS_OF_KIND)}, not {kind!r}.")
-    known = [option for options in _OPTIONS_OF_KIND.values() for option in options]
+    if kind not in TRAINED_KINDS:
+        raise UsageError(f"--kind is one of {', '.join(TRAINED_KINDS)}, not {kind!r}.")
+    known = [option for one in KINDS.values() for option in (*one.options, *_CLUSTER)]
     given = {option: arguments[option] for option in known if arguments[option] is not None}
-    if foreign := [option for option in given if option not in _OPTIONS_OF_KIND[kind]]:
+    if foreign := [option for option in given if option not in KINDS[kind].options + _CLUSTER]:
         flag = foreign[0].strip("_").replace("_", "-")
-        kinds = " or ".join(k for k, options in _OPTIONS_OF_KIND.items() if foreign[0] in options)
+        kinds = " or ".join(name for name, one in KINDS.items() if foreign[0] in one.options)
         raise UsageError(f"--{flag} goes with --kind {kinds}, not {kind}.")
     return given
 
