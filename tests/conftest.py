@@ -3,9 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from airsift.storage.locations import locate
 from tests.support.needs import require
 from tests.support.servers import aws_environment, minio_server
+from tests.support.stores import locate
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
@@ -27,7 +27,7 @@ def bucket(minio, monkeypatch):
     for name, value in aws_environment(minio).items():
         monkeypatch.setenv(name, value)
     url = f"s3://test-{os.urandom(6).hex()}"
-    fs, path = locate(url, retrying=True)
+    fs, path = locate(url)
     fs.call_s3("create_bucket", Bucket=path)
     return url
 

@@ -1,8 +1,13 @@
 """The exceptions that airsift raises on purpose. Each message says what, where and what to do."""
 
+from airsift.storage.redaction import without_secrets
+
 
 class AirsiftError(Exception):
     """Root of all airsift errors. Raised as itself, it means the job could not finish."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class UsageError(AirsiftError):

@@ -13,11 +13,11 @@ from pathlib import Path
 import psutil
 
 from airsift.cli.labelling import DEMO_RECORDING
-from airsift.storage.locations import locate
 from tests.support.installation import Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane
 from tests.support.servers import aws_environment, minio_server
+from tests.support.stores import locate
 
 HOURS = (1, 1, 1, 1, 1, 1, 1, 1, 8)
 ROLES = ("driver", "scheduler", "worker")
@@ -26,7 +26,7 @@ ROLES = ("driver", "scheduler", "worker")
 def fill(bucket):
     encode = ["-ar", "44100", "-ac", "2", "-b:a", "128k", "-id3v2_version", "0", "-f", "mp3", "-"]
     minute = subprocess.check_output(["ffmpeg", "-v", "error", "-i", DEMO_RECORDING, *encode])
-    fs, root = locate(bucket, retrying=True)
+    fs, root = locate(bucket)
     fs.call_s3("create_bucket", Bucket=root)
     for number, hours in enumerate(HOURS):
         fs.pipe_file(f"{root}/in/fm/2020/01/01/{number:02}/archive.mp3", minute * 60 * hours)

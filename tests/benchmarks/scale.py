@@ -22,15 +22,15 @@ from airsift.engine.cluster import DaskRunner
 from airsift.engine.context import WorkerContext
 from airsift.engine.flight import Flight
 from airsift.inputs.sources import Source
-from airsift.storage.locations import locate
-from airsift.tables.layout import part_path
-from airsift.tables.parts import Part, read_each, stage
-from airsift.tables.rows import replaced
-from airsift.tables.schemas import SCHEMAS
+from airsift.tables.columns import replaced
+from airsift.tables.parts import Part, stage
+from airsift.tables.reading import open_tables
+from airsift.tables.registry import SCHEMAS
 from tests.benchmarks.measure import cost, table
 from tests.support.media import DEMO
 from tests.support.proxy import Proxy
 from tests.support.servers import DaskCluster, aws_environment, minio_server
+from tests.support.stores import locate
 
 RECORDINGS_IN_PART = 500
 VERSION = "9b2cf535f27731c974343645a3985328"
@@ -43,8 +43,7 @@ def name_of(number):
 
 def demo_rows(scratch):
     airsift.label(DEMO, f"{scratch}/demo", progress=False)
-    paths = [str(next(Path(f"{scratch}/demo/{name}").iterdir())) for name in SCHEMAS]
-    return dict(zip(SCHEMAS, read_each(locate(scratch)[0], paths), strict=True))
+    return {name: next(open_tables(f"{scratch}/demo").read(name)) for name in SCHEMAS}
 
 
 def listing():
@@ -146,7 +145,6 @@ def commits():
                     spent = time.perf_counter() - started, time.process_time() - cpu_s
                     proxy.delay_s = 0
                     row(count, *spent, len(proxy.requests))
-                    assert output.fs.exists(part_path(output.root, "segments", parts[0].name))
 
 
 if __name__ == "__main__":

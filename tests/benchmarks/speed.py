@@ -17,13 +17,13 @@ import numpy as np
 import airsift
 from airsift.audio.decode import channels_of
 from airsift.audio.shards import Shard, ShardReader
-from airsift.storage.locations import locate
 from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
 from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
 from tests.support.jobs import AIRSIFT, part_files, put, rows
 from tests.support.media import DEMO, open_track
 from tests.support.proxy import Proxy
 from tests.support.servers import aws_environment, minio_server
+from tests.support.stores import locate
 
 MODELS = ("default", "knn-bn", "c45")
 PEERS = {

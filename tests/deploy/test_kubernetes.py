@@ -9,11 +9,11 @@ from distributed import Client, Security
 
 import airsift
 from airsift.cli.labelling import DEMO_RECORDING
-from airsift.storage.locations import locate
 from tests.support.installation import DRIVER, SCHEDULER, WORKER, Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane, self_signed
 from tests.support.servers import wait_until
+from tests.support.stores import locate
 
 
 @pytest.fixture(scope="module")

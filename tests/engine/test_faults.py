@@ -10,8 +10,8 @@ import pytest
 
 import airsift
 from airsift.engine import tasks
+from airsift.storage.locations import Location
 from airsift.tables import parts
-from airsift.tables.output import Output
 from tests.soak import Soak
 from tests.support.jobs import AIRSIFT, airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import RATE, demo, encode, wav
@@ -19,14 +19,17 @@ from tests.support.mishaps import unlucky_step
 from tests.support.servers import running, wait_until
 
 
-def test_kills_lose_and_double_nothing(place):
+def test_faults_lose_and_double_nothing(place):
     soak = Soak(place)
-    on_s3 = place.startswith("s3:")
-    victims = (
-        ["commit", "worker", "commit"] if on_s3 else ["commit", "driver", "decoder", "scheduler"]
+    faults = (
+        {"pause_commit": 3, "kill_worker": None, "kill_commit": 12}
+        if place.startswith("s3:")
+        else {"kill_commit": 5, "pause_commit": 9, "kill_driver": None, "kill_scheduler": None}
     )
-    struck = [soak.kill_and_rerun(victim, seed) for seed, victim in enumerate(victims, 4 * on_s3)]
-    assert sum(struck) >= 2
+    for seed, (fault, write) in enumerate(faults.items()):
+        # A kill that comes after the job's end shows nothing, so another is tried.
+        assert any(soak.run(fault, 10 * attempt + seed, write) for attempt in range(5))
+    assert soak.answers
 
 
 def test_a_file_that_crashes_or_hangs_the_decoder_fails_alone(tmp_path, monkeypatch):
@@ -82,7 +85,7 @@ def test_a_full_disk_stops_the_job_with_the_tables_whole(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(parts, "write_bytes", full)
+        patch.setattr(parts, "_parquet", full)
         with pytest.raises(airsift.AirsiftError, match="had to stop: No space left on device"):
             airsift.label(names, tmp_path / "out")
     assert contents(tmp_path / "out") == before
@@ -108,14 +111,14 @@ def test_a_commit_that_fails_half_way_is_finished_by_the_next_run(tmp_path, monk
     airsift.label(tmp_path / "in", tmp_path / "out")
     put_clips(tmp_path / "in", 12, seconds=2, first=2)
     airsift.label(tmp_path / "in", tmp_path / "clean")
-    failures, publish = [OSError(errno.EIO, "Input/output error")], Output._publish
+    failures, publish = [OSError(errno.EIO, "Input/output error")], Location.move
 
-    def fail_once(*arguments):
-        if failures:
+    def fail_once(file, target):
+        if failures and "/segments/" in target.text and file.info():
             raise failures.pop()
-        publish(*arguments)
+        publish(file, target)
 
-    monkeypatch.setattr(Output, "_publish", fail_once)
+    monkeypatch.setattr(Location, "move", fail_once)
     monkeypatch.setattr(tasks, "PACK_S", 0)
     monkeypatch.setattr("airsift.engine.committer.COMMIT_EVERY_S", 0)
     with pytest.raises(airsift.AirsiftError, match="Input/output error"):

@@ -1,14 +1,12 @@
 """A rerun does only new work, and every recording stays in the tables exactly once."""
 
-import json
+import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 import airsift
-from airsift.storage.locations import locate
-from airsift.tables import lease
-from airsift.tables.lease import Lease
 from tests.support.jobs import TABLES, by_name, contents, part_files, put, put_clips, remove, rows
 from tests.support.media import demo, wav
 
@@ -48,6 +46,48 @@ def test_a_passing_failure_is_retried_and_costs_no_labels(tmp_path):
     summary = airsift.label(manifest, tmp_path / "out")
     assert "earlier rows are kept" in summary.failures[first]
     assert [row["status"] for row in rows(tmp_path / "out", "recordings")] == ["ok", "ok"]
+
+
+def test_a_file_that_is_emptied_keeps_its_labels_and_says_so(tmp_path):
+    path, out = Path(put_clips(tmp_path / "in", 2)[0]), tmp_path / "out"
+    airsift.label(tmp_path / "in", out)
+    before, data, times = contents(out), path.read_bytes(), path.stat()
+
+    path.write_bytes(b"")
+    assert airsift.label(tmp_path / "in", out).failed == 1
+    parts = part_files(out, "segments")
+    assert "earlier rows are kept" in airsift.label(tmp_path / "in", out).failures[str(path)]
+    assert part_files(out, "segments") == parts, "the same news rewrites nothing"
+    assert contents(out)["segments"] == before["segments"]
+    note = "its source can no longer be read (the file is empty), so these labels are old"
+    assert (by_name(out)["0000.wav"]["status"], by_name(out)["0000.wav"]["error"]) == ("ok", note)
+
+    path.write_bytes(data)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert airsift.label(tmp_path / "in", out).already_done == 2
+    assert contents(out) == before
+
+
+def test_audio_in_a_folder_that_is_also_a_table_is_labelled(place):
+    put_clips(f"{place}/recordings", 2)
+    put(f"{place}/features/part-1.wav", wav(demo(0, 1)))
+    for already_done in (0, 3):
+        summary = airsift.label(place, place)
+        assert (summary.ok, summary.already_done, summary.skipped) == (3, already_done, {})
+
+
+def test_an_out_goes_on_with_the_model_that_it_was_started_with(tmp_path):
+    names, out = put_clips(tmp_path / "in", 2), tmp_path / "out"
+    airsift.label(names[0], out, model="knn-bn")
+    airsift.label(names, out)
+    airsift.label(names, tmp_path / "clean", model="knn-bn")
+    assert contents(out) == contents(tmp_path / "clean")
+
+    (out / "_airsift/model.airsift").write_bytes(b"")
+    with pytest.raises(airsift.AirsiftError, match="Name it again with --model: it was knn-bn"):
+        airsift.label(names, out)
+    airsift.label(names, out, model="knn-bn")
+    assert airsift.label(names, out).already_done == 2
 
 
 def test_daily_runs_leave_few_parts(tmp_path, monkeypatch):
@@ -115,52 +155,3 @@ def test_tables_of_something_else_are_left_alone(tmp_path):
     with pytest.raises(airsift.UsageError, match="Choose another OUT"):
         airsift.label(put_clips(tmp_path / "in", 1), tmp_path / "out")
     assert (tmp_path / "out/segments/mine.parquet").read_bytes() == b"precious"
-
-
-def test_parts_without_their_recordings_part_are_redone(place):
-    names = put_clips(f"{place}/in", 2)
-    airsift.label(names, f"{place}/out")
-    whole = contents(f"{place}/out")
-    locate(place)[0].rm_file(part_files(f"{place}/out", "recordings")[0])
-    airsift.label(names, f"{place}/out")
-    assert contents(f"{place}/out") == whole
-
-
-@pytest.fixture
-def quick_leases(monkeypatch):
-    monkeypatch.setattr(lease, "BEAT_S", 0.1)
-    monkeypatch.setattr(lease, "LEASE_S", 1.5)
-
-
-def test_a_second_job_is_refused_while_the_first_lives(place, quick_leases):
-    names = put_clips(f"{place}/in", 1)
-    first = Lease(*locate(f"{place}/out"), name="out")
-    first.acquire()
-    with pytest.raises(airsift.AirsiftError, match="another job is writing here"):
-        airsift.label(names, f"{place}/out")
-    first.check()
-    first.release("finished")
-    assert airsift.label(names, f"{place}/out").ok == 1
-    with pytest.raises(airsift.AirsiftError, match="another job has taken over"):
-        first.check()
-
-
-def test_a_job_that_died_on_another_machine_is_taken_over(place, quick_leases):
-    last_beat = {"state": "running", "machine": "elsewhere", "updated_at": "2020-01-01T00:00Z"}
-    names = put_clips(f"{place}/in", 2)
-    airsift.label(names[0], f"{place}/out")
-    put(f"{place}/out/_airsift/lock/000000007.json", json.dumps(last_beat).encode())
-    assert airsift.status(f"{place}/out").state == "died"
-    assert airsift.label(names, f"{place}/out").ok == 2
-    assert airsift.status(f"{place}/out").state == "finished"
-
-
-def test_only_one_of_two_racing_jobs_gets_the_lease(place, monkeypatch):
-    fs, root = locate(f"{place}/out")
-    winner, loser = Lease(fs, root, name="out"), Lease(fs, root, name="out")
-    create = loser._create
-    monkeypatch.setattr(loser, "_create", lambda: (winner.acquire(), create()))
-    with pytest.raises(airsift.AirsiftError, match="another job is writing here"):
-        loser.acquire()
-    winner.check()
-    winner.release("finished")

@@ -8,12 +8,12 @@ import pytest
 
 import airsift
 from airsift.engine.cluster import DaskRunner, connect
-from airsift.storage.locations import locate
 from airsift.storage.redaction import without_secrets
 from tests.support.jobs import airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import demo, encode, wav
 from tests.support.proxy import Proxy
 from tests.support.servers import SECRET, DaskCluster, free_port
+from tests.support.stores import locate
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def proxy(minio, bucket, monkeypatch):
 
 @pytest.fixture
 def archive(bucket, monkeypatch):
-    monkeypatch.setattr("airsift.engine.remote_file.BLOCK_BYTES", 1 << 17)
+    monkeypatch.setattr("airsift.storage.read_ahead.BLOCK_BYTES", 1 << 17)
     put_clips(f"{bucket}/in", 6)
     put(f"{bucket}/in/long.ts", encode(np.tile(demo(), 3), "mpegts", "mp2", bit_rate=96_000))
     return f"{bucket}/in"
@@ -91,7 +91,7 @@ def test_wrong_places_and_keys_are_named(archive, tmp_path, monkeypatch):
     with pytest.raises(airsift.UsageError, match="in: cannot be read"):
         airsift.label(archive, tmp_path)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr("airsift.inputs.listing.FIRST_TIMEOUT_S", 0)
+    monkeypatch.setattr("airsift.storage.retry.BRIEF_TIMEOUT_S", 0)
     with pytest.raises(airsift.AirsiftError, match="Could not connect") as away:
         airsift.label(archive, tmp_path)
     assert not isinstance(away.value, airsift.UsageError), "status 2 would never be retried"

@@ -7,7 +7,7 @@ import pytest
 
 import airsift
 from airsift.inputs.listing import Listing
-from airsift.tables.layout import own_folders
+from airsift.storage.locations import Location
 from tests.support.jobs import by_name, put, rows
 from tests.support.media import demo, wav
 
@@ -88,7 +88,7 @@ def test_each_recording_once_and_the_rest_counted(tmp_path):
 def test_globs(place, pattern, expected):
     for name in ("top.mp3", "a/1.mp3", "a/1.wav", "a/deep/2.mp3", "[x]/d.mp3", "a/.h.mp3"):
         put(f"{place}/{name}", b"-")
-    listed = Listing([f"{place}/{pattern}"], avoid=own_folders(f"{place}/out"))
+    listed = Listing([Location(f"{place}/{pattern}")])
     assert [source.name for source in listed] == [f"{place}/{name}" for name in expected]
 
 

@@ -8,13 +8,14 @@ import pytest
 from airsift import UsageError
 from airsift.inputs.manifest import manifest_has, read_manifest
 from airsift.inputs.path_pattern import OnAir
+from airsift.storage.locations import Location
 
 THREE_PM_IN_PARIS = datetime(2020, 3, 14, 14, tzinfo=UTC)
 
 
 def read(tmp_path, text):
     (tmp_path / "list.csv").write_text(text)
-    return list(read_manifest(tmp_path / "list.csv", "Europe/Paris"))
+    return list(read_manifest(Location.of(tmp_path / "list.csv"), "Europe/Paris"))
 
 
 def times(tmp_path, *values):
@@ -91,13 +92,13 @@ def test_a_spreadsheet_with_separate_date_and_time(tmp_path):
 )
 def test_parquet_types(tmp_path, columns):
     pq.write_table(pa.table({"file": ["s3://b/a.mp3"], **columns}), tmp_path / "list.parquet")
-    rows = list(read_manifest(tmp_path / "list.parquet", "Europe/Paris"))
+    rows = list(read_manifest(Location.of(tmp_path / "list.parquet"), "Europe/Paris"))
     assert rows == [("s3://b/a.mp3", OnAir(None, THREE_PM_IN_PARIS))]
 
 
 def test_files_are_found_beside_a_remote_manifest():
     fsspec.filesystem("memory").pipe_file("b/lists/m.csv", b"file,station\n../a.mp3,\n")
     location = "memory://b/lists/m.csv"
-    assert list(read_manifest(location)) == [("memory://b/a.mp3", OnAir(None, None))]
-    assert manifest_has(location, "station")
-    assert not manifest_has(location, "aired_at")
+    assert list(read_manifest(Location(location))) == [("memory://b/a.mp3", OnAir(None, None))]
+    assert manifest_has(Location(location), "station")
+    assert not manifest_has(Location(location), "aired_at")

@@ -4,6 +4,7 @@ import pytest
 
 from airsift.errors import UsageError
 from airsift.inputs.sheets import beside, read_sheet
+from airsift.storage.locations import Location
 
 COLUMNS = {"file": ("path",), "station": (), "aired_at": ()}
 EXPECTED = [
@@ -14,7 +15,7 @@ EXPECTED = [
 
 def read(tmp_path, content, name="list.csv"):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return list(read_sheet(str(tmp_path / name), COLUMNS, required=["file"]))
+    return list(read_sheet(Location.of(tmp_path / name), COLUMNS, required=["file"]))
 
 
 @pytest.mark.parametrize(
@@ -78,4 +79,4 @@ def test_a_bad_table_is_named_with_its_cause(tmp_path, content, name, message):
     ],
 )
 def test_files_are_found_from_the_tables_folder(table, file, expected):
-    assert beside(table, file) == expected
+    assert beside(Location(table), file) == expected

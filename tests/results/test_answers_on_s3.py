@@ -1,5 +1,5 @@
 import airsift
-from airsift.storage.locations import locate
+from tests.support.stores import locate
 from tests.support.synthetic import write_archive
 
 

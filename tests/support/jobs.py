@@ -6,8 +6,8 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airsift.storage.locations import locate
 from tests.support.media import demo, wav
+from tests.support.stores import locate
 
 TABLES = ("recordings", "segments", "features")
 AIRSIFT = [sys.executable, "-m", "airsift"]
@@ -18,13 +18,13 @@ def airsift_cli(*words, **options):
 
 
 def put(location, data):
-    fs, path = locate(str(location), retrying=True)
+    fs, path = locate(str(location))
     fs.pipe_file(path, data)
     return str(location)
 
 
 def remove(location):
-    fs, path = locate(str(location), retrying=True)
+    fs, path = locate(str(location))
     fs.rm_file(path)
 
 
@@ -35,12 +35,12 @@ def put_clips(folder, count, *, seconds=3, first=0):
 
 
 def part_files(out, table):
-    fs, root = locate(str(out), retrying=True)
+    fs, root = locate(str(out))
     return [path for path in fs.find(f"{root}/{table}") if path.endswith(".parquet")]
 
 
 def rows(out, table):
-    fs, _ = locate(str(out), retrying=True)
+    fs, _ = locate(str(out))
     parts = [pq.read_table(pa.BufferReader(fs.cat_file(path))) for path in part_files(out, table)]
     found = [row for part in parts for row in part.to_pylist()]
     return sorted(found, key=lambda row: (row["recording"], row.get("start_s")))

@@ -1,6 +1,8 @@
-"""Decoding steps that go wrong for some file names, and a driver that dies between two writes."""
+"""Decoding that goes wrong for some file names, and a driver killed or paused at a write."""
 
+import itertools
 import os
+import re
 import resource
 import signal
 import sys
@@ -21,25 +23,33 @@ def unlucky_step(media, *arguments):
 
 
 def main():
-    """`airsift ARGS`, killed just before its Nth change to the tables or their journal."""
+    """`SIGNAL N ARGS`: airsift, sent that signal just before the Nth write of its commits."""
+    from s3fs import S3FileSystem
+
     from airsift.cli import main as airsift_main
     from airsift.engine import committer, tasks
-    from airsift.tables import output
 
-    changes_left = [int(sys.argv.pop(1))]
+    number, writes = signal.Signals[sys.argv.pop(1)], itertools.count(-int(sys.argv.pop(1)))
 
-    def fatal(change):
-        def counted(*arguments, **options):
-            changes_left[0] -= 1
-            if changes_left[0] < 0:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return change(*arguments, **options)
+    def before_a_write(path):
+        is_commit = re.search(
+            r"\.parquet$|_airsift/(log|replaced|settings|model)[^.]*(\.\w+)*$", path
+        )
+        if is_commit and next(writes) == 0:
+            os.kill(os.getpid(), number)
 
-        return counted
+    def on_disk(event, arguments):
+        if event in ("os.rename", "os.remove"):
+            before_a_write(str(arguments[event == "os.rename"]))
 
-    output.write_bytes, output.remove_file = fatal(output.write_bytes), fatal(output.remove_file)
-    output.Output._publish = fatal(output.Output._publish)
-    # Many small commits and merges, so that kills land in all kinds of them.
+    async def on_s3(fs, method, *arguments, **options):
+        if str(method).startswith(("put_", "copy_", "delete_")):
+            before_a_write(options["Key"])
+        return await call_s3(fs, method, *arguments, **options)
+
+    call_s3, S3FileSystem._call_s3 = S3FileSystem._call_s3, on_s3
+    sys.addaudithook(on_disk)
+    # Many small commits and merges, so that signals land in all kinds of them.
     tasks.PACK_S, committer.COMMIT_EVERY_S, committer.MOST_SMALL_PARTS = 0.01, 0.05, 1
     airsift_main()
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airsift.labels import SHOWN_LABELS
-from airsift.storage.locations import locate
-from airsift.tables.schemas import SCHEMAS, UTC_TIME
+from airsift.tables.columns import UTC_TIME
+from airsift.tables.registry import SCHEMAS
+from tests.support.stores import locate
 
 SEGMENTS_PER_HOUR = 92
 HOURS_PER_PART = 2000

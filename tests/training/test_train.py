@@ -12,13 +12,13 @@ from airsift.inputs.annotations import held_out_groups, read_annotations
 from airsift.labels import Label
 from airsift.models.knn_bn import knn
 from airsift.models.store import load_model
-from airsift.storage.locations import locate
 from airsift.training import extract, training_set
 from jobs.papers.air import Clip, write_clips
 from jobs.papers.material import DEMO, stand_in_clips
 from tests.support import media
 from tests.support.jobs import AIRSIFT
 from tests.support.servers import DaskCluster
+from tests.support.stores import locate
 
 
 @pytest.fixture(scope="module")

@@ -28,11 +28,12 @@ def run(
 
 def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int:
     """`airsift.run`. Returns 0, or 3 if some recordings failed. Every step is checked first."""
-    from airsift.storage.locations import is_url, locate
+    from airsift.storage.locations import Location
 
     calls = parse_job(job, scheduler=scheduler)
     status = 0
-    with contextlib.chdir("." if is_url(job) else os.path.dirname(locate(job)[1])):
+    location = Location.of(job)
+    with contextlib.chdir(os.path.dirname(location.path) if location.is_local else "."):
         for call in calls:
             try:
                 call.command.invoke(call)
@@ -46,12 +47,11 @@ def run_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> int
 def parse_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> list[Any]:
     """Each step as the command line would have parsed it."""
     from airsift.cli import app
-    from airsift.storage.locations import read_bytes
-    from airsift.storage.redaction import without_secrets
+    from airsift.storage.locations import Location, read_bytes
 
-    name = without_secrets(os.fspath(job))
+    name = Location.of(job)
     try:
-        document = _plain_keys(tomllib.loads(read_bytes(job).decode("utf-8-sig")))
+        document = _plain_keys(tomllib.loads(read_bytes(name).decode("utf-8-sig")))
     except ValueError as error:
         raise UsageError(f"{name}: not a TOML file in UTF-8: {error}.") from None
     commands = typer.main.get_group(app).commands
@@ -61,7 +61,7 @@ def parse_job(job: str | os.PathLike[str], *, scheduler: str | None = None) -> l
         raise UsageError(f"{name}: each step starts with a line [[step]].")
     calls = []
     for number, step in enumerate(steps, start=1):
-        where = f"{name}, step {number}" if "step" in document else name
+        where = f"{name}, step {number}" if "step" in document else str(name)
         calls.append(_parse(commands, shared | _plain_keys(step), scheduler, where))
     return calls
 

@@ -40,8 +40,12 @@ def label(
     ],
     out: Out,
     model: Annotated[
-        str, Option(metavar="NAME|PATH", help="default, knn-bn, c45 or a file.")
-    ] = "default",
+        str | None,
+        Option(
+            metavar="NAME|PATH",
+            help="default, knn-bn, c45 or a file. Default: the one that OUT was started with.",
+        ),
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     shard_seconds: Annotated[
@@ -96,11 +100,16 @@ def relabel(
 def status(
     out: Annotated[str, Argument(metavar="OUT")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="Read every part, and name those that are lost or damaged.")
+    ] = False,
 ) -> None:
     """Show what is done, what failed and why, and the speed."""
-    found = airsift.status(out)
+    found = airsift.status(out, check=check)
     totals = {"recordings": found.recordings, "hours": found.hours}
     print(json.dumps(totals | vars(found), indent=1) if as_json else found)
+    if found.damaged:
+        raise typer.Exit(1)
 
 
 def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:

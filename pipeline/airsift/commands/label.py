@@ -3,14 +3,13 @@
 import contextlib
 import logging
 import math
-import os
 import time
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from airsift.analysis.settings import Settings
-from airsift.commands.setup import choose_model, open_job
+from airsift.commands.setup import choose_model, model_of, open_job
 from airsift.commands.summary import Summary
 from airsift.engine.backlog import Backlog
 from airsift.engine.cluster import local_workers, open_runner
@@ -23,11 +22,11 @@ from airsift.engine.progress import ProgressView
 from airsift.engine.signals import stop_requests
 from airsift.errors import UsageError
 from airsift.inputs.listing import Listing
-from airsift.storage.locations import Location
-from airsift.storage.redaction import without_secrets
-from airsift.storage.s3 import AwsSettings
+from airsift.storage.locations import Location, PathOrUrl, locations_of
 from airsift.tables.done_index import DoneIndex
-from airsift.tables.layout import own_folders
+from airsift.tables.layout import own_prefixes
+from airsift.tables.output import Output
+from airsift.tables.part_file import DamagedPartError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -39,10 +38,10 @@ log = logging.getLogger("airsift")
 
 
 def label(
-    inputs: Location | Iterable[Location],
-    out: Location,
+    inputs: PathOrUrl | Iterable[PathOrUrl],
+    out: PathOrUrl,
     *,
-    model: Location = "default",
+    model: PathOrUrl | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
@@ -63,26 +62,32 @@ def label(
     A recording that cannot be read becomes a `failed` row, and raises nothing.
     """
     started_at = time.monotonic()
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    given = locations_of(inputs)
     settings = Settings(track, min_segment, max_pause, favour, unclassified)
     for name, seconds in (("shard-seconds", shard_seconds), ("decode-timeout", decode_timeout)):
         if seconds is not None and not 0 < seconds < math.inf:
             raise UsageError(f"--{name} is more than 0, not {seconds}.")
     decoders = local_workers(workers, scheduler, client)
-    context = WorkerContext(
-        decoders, decode_timeout, AwsSettings.of_this_process(withhold_keys=True)
-    )
+    context = WorkerContext(decoders, decode_timeout)
 
     with contextlib.ExitStack() as stack:
         if decoders:
             stack.callback(context.stop)
             context.enter().decoders[0].start()  # it gets ready while the driver does
-        chosen = choose_model(model)
+        output = Output(Location.of(out))
+        chosen = model_of(output) if model is None else choose_model(model)
         listing = Listing(
-            given, avoid=own_folders(out), path_pattern=path_pattern, timezone=timezone
+            given,
+            uncounted=own_prefixes(output.location),
+            path_pattern=path_pattern,
+            timezone=timezone,
         )
-        job, output = stack.enter_context(open_job(out, context, chosen, settings))
-        done = DoneIndex(output.fs, output.root, list(output.parts.values()))
+        job = stack.enter_context(open_job(output, context, chosen, settings))
+        try:
+            done = DoneIndex(output.snapshot)
+        except DamagedPartError:
+            output.mend(check_all=True)
+            done = DoneIndex(output.snapshot)
         backlog = stack.enter_context(contextlib.closing(Backlog(listing, done)))
         is_small = backlog.is_complete(wait_s=1) and backlog.found_bytes < SMALL_JOB_BYTES
         runner = open_runner(context, client=client, scheduler=scheduler, is_small=is_small)
@@ -96,11 +101,11 @@ def label(
 
     skipped = listing.walker.skipped + Counter({"listed twice": backlog.listed_twice})
     summary = Summary(
-        out=output.name,
+        out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
         hours_now=driver.tally.hours,
         already_done=backlog.already_done,
-        restamped=committer.restamped,
+        restamped=backlog.restamped,
         unmatched=listing.unmatched,
         skipped=dict(skipped),
     )
@@ -109,7 +114,7 @@ def label(
     for folder, cause in listing.walker.unreadable.items():
         summary.add_failure(folder, f"the folder cannot be listed: {cause}")
     if not summary.recordings:
-        names = ", ".join(without_secrets(os.fspath(one)) for one in given)
+        names = ", ".join(map(str, given))
         if not len(done):
             raise UsageError(f"{names}: no recordings found.")
         log.warning("%s: no recordings found. The tables are left as they were.", names)

@@ -1,10 +1,8 @@
-"""`airsift.relabel`. Each part of OUT becomes a part of the same name in the new OUT."""
+"""`airsift.relabel`. Each part of OUT becomes one part of the new OUT."""
 
 import contextlib
-import os
-import posixpath
 import time
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,27 +20,28 @@ from airsift.engine.flight import Flight
 from airsift.engine.signals import stop_requests
 from airsift.engine.tasks import Job
 from airsift.errors import UsageError
-from airsift.inputs.sources import full_location, recording_name
 from airsift.models.base import PieceModel
 from airsift.models.file import model_from_bytes
-from airsift.storage.locations import Location, locate
-from airsift.storage.redaction import without_secrets
-from airsift.storage.s3 import AwsSettings
-from airsift.tables.layout import table_files
-from airsift.tables.parts import Part, read_each, stage
-from airsift.tables.rows import owners_of, replaced, stored_pieces, with_segments
-from airsift.tables.schemas import SEGMENTS
-from airsift.tables.tally import Tally, tally_of_files
+from airsift.storage.locations import Location, PathOrUrl
+from airsift.tables.columns import owners_of, replaced
+from airsift.tables.features import stored_pieces
+from airsift.tables.output import Output
+from airsift.tables.parts import Part, stage
+from airsift.tables.reading import open_tables
+from airsift.tables.registry import FORMAT_VERSION
+from airsift.tables.rows import completed
+from airsift.tables.segments import span_columns
+from airsift.tables.tally import Tally, tally_of
 
 if TYPE_CHECKING:
     from distributed import Client
 
 
 def relabel(
-    tables: Location,
-    out: Location,
+    tables: PathOrUrl,
+    out: PathOrUrl,
     *,
-    model: Location,
+    model: PathOrUrl,
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
@@ -54,28 +53,46 @@ def relabel(
     """Applies `model` to the stored features under `tables`, with no audio, and writes `out`."""
     started_at = time.monotonic()
     settings = Settings(None, min_segment, max_pause, favour, unclassified)
-    chosen, origin = choose_model(model), recording_name(tables).rstrip("/")
+    chosen = choose_model(model)
     if not isinstance(chosen.stored.model, PieceModel):
         raise UsageError(
             f"{chosen.name}: this model needs audio frames, which the features table does not "
             "store. Run `airsift label` with it, or relabel with knn-bn or a c45 fitted on rows."
         )
-    if origin == recording_name(out).rstrip("/"):
-        raise UsageError(f"{without_secrets(os.fspath(out))}: relabel writes to a new OUT.")
-    files = _files_by_part(tables)
+    source, output = open_tables(tables), Output(Location.of(out))
+    origin = source.out.resolved()
+    if origin == output.location.resolved():
+        raise UsageError(f"{output.location}: relabel writes to a new OUT.")
+    if lacking := [
+        p.name for p in source.parts if not {"recordings", "features"} <= p.files.keys()
+    ]:
+        raise UsageError(
+            f"{source.out}: a table lacks {lacking[0]}, so there is nothing to relabel from. "
+            "Run `airsift label` with the model instead."
+        )
+    files = {part.name: part for part in source.parts}
     threads = local_workers(workers, scheduler, client)
-    context = WorkerContext(threads, aws=AwsSettings.of_this_process(withhold_keys=True))
+    context = WorkerContext(threads)
     with contextlib.ExitStack() as stack:
-        job, output = stack.enter_context(
-            open_job(out, context, chosen, settings, relabel_of=origin)
+        job = stack.enter_context(
+            open_job(output, context, chosen, settings, relabel_of=str(origin).rstrip("/"))
         )
         runner = open_runner(context, client=client, scheduler=scheduler, is_small=True)
         flight = Flight(stack.enter_context(runner))
         stop_requested = stack.enter_context(stop_requests())
         # Parts that have since been rewritten go first, so that no recording is there twice.
-        output.commit([], [part for name, part in output.parts.items() if name not in files])
-        earlier = tally_of_files(*table_files(out, "recordings"))
-        waiting = sorted(files.keys() - output.parts.keys(), reverse=True)
+        output.commit(
+            [],
+            [
+                part
+                for part in output.snapshot.parts
+                if part.origin not in files or part.version < FORMAT_VERSION
+            ],
+        )
+        earlier = tally_of(output.snapshot)
+        waiting = sorted(
+            files.keys() - {part.origin or "" for part in output.snapshot.parts}, reverse=True
+        )
         tally, staged, committed_at = Tally(), [], time.monotonic()
 
         def land(result: tuple[Part, Tally]) -> None:
@@ -86,7 +103,7 @@ def relabel(
             while waiting and len(flight) < flight.runner.capacity()[0]:
                 name = waiting.pop()
                 flight.launch(
-                    relabel_part, job, full_location(tables), name, files[name], then=land
+                    relabel_part, job, replace(origin, aws=context.aws), files[name], then=land
                 )
             flight.land(wait_s=0.1)
             if time.monotonic() > committed_at + COMMIT_EVERY_S:
@@ -94,7 +111,7 @@ def relabel(
                 staged, committed_at = [], time.monotonic()
         output.commit(staged)
     summary = Summary(
-        out=output.name,
+        out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
         hours_now=tally.hours,
         already_done=earlier.recordings,
@@ -104,36 +121,21 @@ def relabel(
     return summary
 
 
-def relabel_part(job: Job, tables: str, name: str, files: Mapping[str, str]) -> tuple[Part, Tally]:
+def relabel_part(job: Job, tables: Location, part: Part) -> tuple[Part, Tally]:
     job.context.enter()
     model = model_from_bytes(job.model.data or b"", name=job.model_name).model
     assert isinstance(model, PieceModel)
-    recordings, features = read_each(locate(tables)[0], [files["recordings"], files["features"]])
+    recordings, features = (part.read(tables, name) for name in ("recordings", "features"))
     recordings = replaced(recordings, {"model": pa.repeat(job.model_name, len(recordings))})
-    rows = {"features": features, "segments": SEGMENTS.empty_table(), "recordings": recordings}
+    columns = {}
     if len(features):
         pieces = stored_pieces(features)
         opens = pieces.starts == 0
         spans, speech, music = classify_pieces(pieces, opens, model, job.settings)
         owners = owners_of(features["recording"].take(np.flatnonzero(opens)), recordings)
-        features = replaced(features, {"speech_score": speech, "music_score": music})
-        rows = with_segments(recordings, features, owners, segments_of(spans, job.settings))
-    return stage(*locate(job.out), rows, name=name), Tally.of(rows["recordings"])
-
-
-def _files_by_part(tables: Location) -> dict[str, dict[str, str]]:
-    recordings, features = (
-        {
-            posixpath.basename(path).rpartition(".")[0]: path
-            for path in table_files(tables, table)[1]
+        columns = {
+            "features": replaced(features, {"speech_score": speech, "music_score": music}),
+            "segments": span_columns(recordings, owners, segments_of(spans, job.settings)),
         }
-        for table in ("recordings", "features")
-    )
-    if lacking := sorted(recordings.keys() - features.keys()):
-        raise UsageError(
-            f"{without_secrets(os.fspath(tables))}: the features table lacks {lacking[0]}, "
-            "so there is nothing to relabel from. Run `airsift label` with the model instead."
-        )
-    return {
-        name: {"recordings": path, "features": features[name]} for name, path in recordings.items()
-    }
+    rows = completed(recordings, columns)
+    return stage(job.out, rows, origin=part.name), Tally.of(rows["recordings"])

@@ -22,16 +22,15 @@ from airsift.inputs.sources import Source
 from airsift.models.base import Model
 from airsift.models.file import model_from_bytes
 from airsift.models.store import read_model_bytes
-from airsift.storage.locations import Location
-from airsift.storage.redaction import without_secrets
+from airsift.storage.locations import Location, PathOrUrl
 from airsift.tables.rows import rows_of
 
 
 def segment(
-    recording: Location | ArrayLike,
+    recording: PathOrUrl | ArrayLike,
     *,
     sample_rate: int = SAMPLE_RATE,
-    model: Location = "default",
+    model: PathOrUrl = "default",
     track: int | None = None,
     min_segment: float = Settings.min_segment,
     max_pause: float = Settings.max_pause,
@@ -44,11 +43,11 @@ def segment(
     with the channels along the shorter axis. Raises `RecordingError` if it cannot be read.
     """
     settings = Settings(track, min_segment, max_pause, favour, unclassified)
-    fitted = _model(read_model_bytes(model), without_secrets(os.fspath(model)))
+    fitted = _model(read_model_bytes(model), str(Location.of(model)))
     source = Source("samples")
     try:
         if isinstance(recording, str | os.PathLike):
-            source = look_up(os.fspath(recording))[1]
+            source = look_up(Location.of(recording))[1]
             with open_source(source) as media:
                 result = read_shard(media, fitted, track, Shard())
         else:

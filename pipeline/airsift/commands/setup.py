@@ -1,21 +1,19 @@
 """What `label` and `relabel` do before their work: settle the model, and take OUT."""
 
 import contextlib
-import os
-import posixpath
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from airsift.analysis.settings import Settings
 from airsift.engine.context import WorkerContext
 from airsift.engine.tasks import Job
-from airsift.inputs.sources import full_location
+from airsift.errors import AirsiftError, UsageError
 from airsift.models.file import StoredModel, model_from_bytes
 from airsift.models.store import read_model_bytes
-from airsift.storage.locations import Location
-from airsift.storage.redaction import without_secrets
-from airsift.tables.output import Output, open_output
+from airsift.storage.locations import Location, PathOrUrl
+from airsift.tables import layout
+from airsift.tables.output import Output
 
 
 class ChosenModel(NamedTuple):
@@ -24,16 +22,32 @@ class ChosenModel(NamedTuple):
     stored: StoredModel
 
 
-def choose_model(model: Location) -> ChosenModel:
-    data, shown = read_model_bytes(model), without_secrets(os.fspath(model))
-    return ChosenModel(posixpath.basename(shown), data, model_from_bytes(data, name=shown))
+def choose_model(model: PathOrUrl | Location) -> ChosenModel:
+    data, location = read_model_bytes(model), Location.of(model)
+    return ChosenModel(location.name, data, model_from_bytes(data, name=str(location)))
+
+
+def model_of(output: Output) -> ChosenModel:
+    """The one that OUT was started with, whatever `default` has since become."""
+    settings = output.snapshot.settings
+    if not (settings and output.snapshot.parts):
+        return choose_model("default")
+    with contextlib.suppress(UsageError):
+        kept = choose_model(output.location / layout.MODEL)
+        if kept.stored.digest == settings["model_digest"]:
+            return kept._replace(name=settings["model"])
+    raise AirsiftError(
+        f"{output.location / layout.MODEL}: the model that made these tables is lost or damaged. "
+        f"Name it again with --model: it was {settings['model']} ({settings['model_digest']})."
+    )
 
 
 @contextlib.contextmanager
 def open_job(
-    out: Location, context: WorkerContext, model: ChosenModel, settings: Settings, **origin: Any
-) -> Iterator[tuple[Job, Output]]:
-    job = Job(context, full_location(out).rstrip("/"), model.name, model.stored.digest, settings)
+    output: Output, context: WorkerContext, model: ChosenModel, settings: Settings, **origin: Any
+) -> Iterator[Job]:
+    out = replace(output.location.resolved(), aws=context.aws)
+    job = Job(context, out, model.name, model.stored.digest, settings)
     recorded = {"model": model.name, "model_digest": job.model_digest, **asdict(settings), **origin}
-    with open_output(out, settings=recorded, model=model.data) as output:
-        yield job, output
+    with output.writing(recorded, asdict(Settings()), model.data):
+        yield job

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from airsift.tables.registry import SCHEMAS
 from airsift.tables.tally import Tally
 
 
@@ -29,6 +30,6 @@ class Summary(Tally):
             "Not matched by the path pattern": f"{self.unmatched:,}" * (self.unmatched > 0),
             "Skipped": ", ".join(f"{count:,} {why}" for why, count in self.skipped.items()),
             "Took": f"{self.elapsed_s:,.1f} s{speed}",
-            "Tables": f"{self.out}/{{recordings,segments,features}}",
+            "Tables": f"{self.out}/{{{','.join(SCHEMAS)}}}",
         }
         return "\n".join([super().__str__(), *(f"{k}: {v}" for k, v in notes.items() if v)])

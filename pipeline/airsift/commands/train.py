@@ -2,20 +2,17 @@
 
 import logging
 import os
-import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from airsift.errors import UsageError
-from airsift.inputs.annotations import LabelMap, locations_of, read_annotations
+from airsift.inputs.annotations import LabelMap, read_annotations
 from airsift.models.base import Model
 from airsift.models.kinds import KINDS, MAP_REDUCE_OPTIONS, TRAINED_KINDS
 from airsift.models.knn_bn import KnnBn
 from airsift.models.store import load_model, save_model
-from airsift.storage.locations import Location, locate, remove_file, write_bytes
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import reported
+from airsift.storage.locations import Location, PathOrUrl, locations_of
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -57,20 +54,20 @@ class Training:
 
 
 def train(
-    annotations: Location | Iterable[Location],
-    out: Location,
+    annotations: PathOrUrl | Iterable[PathOrUrl],
+    out: PathOrUrl,
     *,
     kind: str = "net",
     label_map: LabelMap = None,
     held_out: float | None = None,
-    stored: Location | None = None,
+    stored: PathOrUrl | None = None,
     skip_absent: bool | None = None,
     network: str | None = None,
     best: int | None = None,
     on: str | None = None,
     min_cases: int | None = None,
     confidence: float | None = None,
-    from_: Location | None = None,
+    from_: PathOrUrl | None = None,
     steps: int | None = None,
     seed: int | None = None,
     checkpoint: str | None = None,
@@ -83,8 +80,8 @@ def train(
     The options are those of `airsift train`; None takes the kind's own default.
     """
     options = _options_given(kind, locals())
-    locations, name = locations_of(annotations), without_secrets(os.fspath(out))
-    _check_writable(out, name)
+    locations, target = locations_of(annotations), Location.of(out)
+    _check_writable(target)
     on_dask = {option: options.pop(option) for option in _ON_DASK if option in options}
     model: Model
     failed: dict[str, str] = {}
@@ -96,7 +93,7 @@ def train(
         start = load_model(options.pop("from_")).model if from_ is not None else None
         annotated = read_annotations(locations, label_map=label_map)
         model, facts = train_net(annotated, start=start, failed=failed, **options)
-        facts |= {"from": _base_name(from_)} if from_ else {}
+        facts |= {"from": Location.of(from_).name} if from_ else {}
     else:
         from airsift.training.train_papers import train_papers
 
@@ -105,9 +102,9 @@ def train(
         recipe = KINDS[kind].recipe_class()(**options)
         annotated = read_annotations(locations, label_map=label_map, must_exist=not stored)
         model, facts, failed = train_papers(annotated, recipe, **on_dask)
-    facts["annotations"] = [_base_name(location) for location in locations]
+    facts["annotations"] = [location.name for location in locations]  # a model may be passed on
     save_model(model, out, trained_on=facts)
-    return Training(name, model, facts, failed)
+    return Training(str(target), model, facts, failed)
 
 
 def _options_given(kind: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -122,24 +119,17 @@ def _options_given(kind: str, arguments: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _check_writable(out: Location, name: str) -> None:
+def _check_writable(out: Location) -> None:
     """Before the work, not after it. Only a model is ever replaced."""
-    fs, path = locate(out)
-    probe = f"{path}.{os.urandom(4).hex()}.tmp"
-    with reported(out, "cannot be written"):
-        if fs.isdir(path):
-            raise UsageError(f"{name} is a folder. Name a file for the model.")
-        if fs.exists(path) and fs.size(path):
+    with out.reported("cannot be written"):
+        details = out.failing_fast().info() or {}
+        if details.get("type") == "directory":
+            raise UsageError(f"{out} is a folder. Name a file for the model.")
+        if details.get("size"):
             try:
                 load_model(out)
             except UsageError:
-                raise UsageError(
-                    f"{name} exists and is not a model. Choose another name."
-                ) from None
-        write_bytes(fs, probe, b"")
-        remove_file(fs, probe)
-
-
-def _base_name(location: Location) -> str:
-    """A model may be passed on, so it keeps no paths."""
-    return posixpath.basename(without_secrets(os.fspath(location)).rstrip("/"))
+                raise UsageError(f"{out} exists and is not a model. Choose another name.") from None
+        probe = Location(f"{out.text}.{os.urandom(4).hex()}.tmp")
+        probe.write(b"")
+        probe.remove()

@@ -6,24 +6,25 @@ import threading
 import zlib
 from collections import deque
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from airsift.inputs.path_pattern import OnAir
 from airsift.inputs.sources import Source
 from airsift.tables.done_index import DoneIndex, Standing
+from airsift.tables.recordings import error_with_note
 
 _BATCH = 1000
-_MOST_RESTAMPS = 100_000
+_MOST_EDITS = 100_000
 
 
 class Backlog:
     def __init__(self, sources: Iterable[Source], done: DoneIndex) -> None:
-        self.listed = self.already_done = self.listed_twice = 0
+        self.listed = self.already_done = self.restamped = self.listed_twice = 0
         self.found_files = self.found_bytes = 0
         """Of all that was found to do."""
         self.superseded: dict[str, int] = {}
-        """The part that holds the old rows of each recording to do again."""
-        self.restamps: queue.Queue[tuple[int, str, OnAir]] = queue.Queue(_MOST_RESTAMPS)
-        """Part, recording and new air time, for recordings that need nothing else."""
+        """The old row of each recording to do again."""
+        self.edits: queue.Queue[tuple[int, str, dict[str, Any]]] = queue.Queue(_MOST_EDITS)
+        """Row, recording and new values, for recordings that need nothing else."""
         self._taken_files = self._taken_bytes = 0
         self._lock = threading.Lock()
         self._next: deque[Source] = deque()
@@ -101,11 +102,17 @@ class Backlog:
         self.listed += 1
         if row is not None and standing is Standing.DONE:
             self.already_done += 1
+            values: dict[str, Any] = {}
             if source.on_air and source.on_air != done.on_air(row):
-                self.restamps.put((done.part_of(row), source.name, source.on_air))
+                self.restamped += 1
+                values = source.on_air._asdict()
+            if (error := done.error(row)) and error != error_with_note(error, None):
+                values["error"] = error_with_note(error, None)
+            if values:
+                self.edits.put((row, source.name, values))
             return
         if row is not None:
-            self.superseded[source.name] = done.part_of(row)
+            self.superseded[source.name] = row
             on_air = source.on_air or done.on_air(row)
             source = source._replace(on_air=on_air, has_rows=done.is_labelled(row))
         with self._lock:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from airsift.engine.context import WorkerContext, usable_cpus
 from airsift.errors import AirsiftError, UsageError
-from airsift.storage.redaction import without_secrets
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -147,7 +146,7 @@ def connect(
             remote = Client(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             kind = AirsiftError if isinstance(error, OSError) else UsageError
-            raise kind(without_secrets(f"{scheduler}: no Dask scheduler there: {error}")) from None
+            raise kind(f"{scheduler}: no Dask scheduler there: {error}") from None
         with remote:
             yield remote
         return

@@ -10,7 +10,10 @@ from airsift.engine.backlog import Backlog
 from airsift.engine.flight import Flight
 from airsift.tables.done_index import DoneIndex
 from airsift.tables.output import Output
-from airsift.tables.parts import FULL_PART_BYTES, SMALL_PART_BYTES, Edits, Part, groups_to_merge
+from airsift.tables.parts import FULL_PART_BYTES, SMALL_PART_BYTES, Part, groups_to_merge
+from airsift.tables.recordings import error_with_note
+from airsift.tables.registry import FORMAT_VERSION
+from airsift.tables.rows import Edits
 
 COMMIT_EVERY_S = 20.0
 MOST_SMALL_PARTS = 8
@@ -29,11 +32,14 @@ class Committer:
         self._backlog, self._flight = backlog, flight
         self._fresh: list[tuple[str, Part]] = []
         self._afterwards: list[Callable[[], None]] = []
-        self._edits: dict[int, Edits] = defaultdict(Edits)
+        self._edits: dict[int, Edits] = defaultdict(dict)
+        self._parts: list[Part | None] = list(output.snapshot.parts)
+        for index, part in enumerate(output.snapshot.parts):
+            if part.version < FORMAT_VERSION:
+                self._edits[index] = {}
         self._last_commit = time.monotonic()
         self._awaited = 0
         self._has_new_parts = False
-        self.restamped = 0
 
     @property
     def is_busy(self) -> bool:
@@ -50,10 +56,10 @@ class Committer:
         is_due = (
             is_drained
             or time.monotonic() > self._last_commit + COMMIT_EVERY_S
-            or self._backlog.restamps.full()
+            or self._backlog.edits.full()
             or sum(part.size for _, part in self._fresh) > FULL_PART_BYTES
         )
-        if is_due and (self._fresh or not self._backlog.restamps.empty()):
+        if is_due and (self._fresh or self._edits or not self._backlog.edits.empty()):
             self.commit()
             return True
         return is_drained and self._compact(everything=True)
@@ -64,30 +70,33 @@ class Committer:
         if afterwards:
             self._afterwards.append(afterwards)
         for name in packed.in_part:
-            if (old_part := self._backlog.superseded.pop(name, None)) is not None:
-                self._edits[old_part].drop.add(name)
+            if (row := self._backlog.superseded.pop(name, None)) is not None:
+                self._edits[self._done.part_of(row)][name] = None
+        for name, cause in packed.unreadable.items():
+            row = self._backlog.superseded.pop(name)
+            if (error := error_with_note(self._done.error(row), cause)) != self._done.error(row):
+                self._edits[self._done.part_of(row)][name] = {"error": error}
 
     def commit(self, *, merge: bool = True) -> None:
         """The new rows, and in the same commit the removal of those that they replace.
 
         Without `merge`, new recordings are committed with no help from any worker.
         """
-        for _ in range(self._backlog.restamps.qsize()):
-            index, name, on_air = self._backlog.restamps.get()
-            self._edits[index].restamp[name] = on_air
-            self.restamped += 1
+        for _ in range(self._backlog.edits.qsize()):
+            row, name, values = self._backlog.edits.get()
+            self._edits[self._done.part_of(row)][name] = values
         fresh, self._fresh = [part for _, part in sorted(self._fresh)], []
-        edits, self._edits = self._edits, defaultdict(Edits)
+        edits, self._edits = self._edits, defaultdict(dict)
         afterwards, self._afterwards = self._afterwards, []
         self._prepare(groups_to_merge(fresh) if merge else [[p] for p in fresh], edits, afterwards)
 
     def _compact(self, *, everything: bool) -> bool:
         """Merges small parts if there are many. Until the end, only those that this job made."""
-        earlier = set() if everything else {part.name for part in self._done.parts if part}
+        earlier = set() if everything else {part.name for part in self._parts if part}
         small = [
             part
-            for name, part in sorted(self._output.parts.items())
-            if part.size < SMALL_PART_BYTES and name not in earlier
+            for part in sorted(self._output.snapshot.parts)
+            if part.size < SMALL_PART_BYTES and part.name not in earlier
         ]
         if len(small) <= (MOST_SMALL_PARTS if everything else _MOST_NEW_SMALL_PARTS):
             return False
@@ -106,20 +115,20 @@ class Committer:
         def arrive(index: int | None, part: Part | None) -> None:
             add.extend([part] if part else [])
             if index is not None:
-                self._done.parts[index] = part and part._replace(staged=False)
+                self._parts[index] = part and part._replace(staged=False)
             self._awaited -= 1
             if not self._awaited:
                 self._output.commit(add, [part for part in used if not part.staged])
-                if merged := [part.name for part in used if part.staged]:
+                if merged := [part for part in used if part.staged]:
                     self._flight.launch(tasks.discard_parts, self._job, merged, then=lambda _: None)
                 self._last_commit, self._has_new_parts = time.monotonic(), True
                 for action in afterwards:
                     action()
 
-        rewrites: list[tuple[int | None, Sequence[Part], Edits | None]]
-        rewrites = [(None, group, None) for group in merges if len(group) > 1]
+        rewrites: list[tuple[int | None, Sequence[Part], Edits]]
+        rewrites = [(None, group, {}) for group in merges if len(group) > 1]
         for index, changes in edits.items():
-            old = self._done.parts[index]
+            old = self._parts[index]
             assert old
             used.append(old)
             rewrites.append((index, [old], changes))

@@ -21,7 +21,7 @@ class WorkerContext:
     decoders: int | None = None
     """In each worker process. By default, one for each of its CPUs."""
     timeout_s: float = DEFAULT_TIMEOUT_S
-    aws: AwsSettings | None = None
+    aws: AwsSettings = field(default_factory=AwsSettings.for_workers)
     job: str = field(default_factory=lambda: os.urandom(6).hex())
 
     def enter(self) -> DecoderPool:
@@ -30,9 +30,9 @@ class WorkerContext:
             if self.job not in _pools:
                 if len(_pools) >= _MOST_JOBS:
                     _pools.pop(next(iter(_pools))).rest()
-                _pools[self.job] = DecoderPool(self.decoders or usable_cpus(), self.timeout_s)
-            if self.aws:
-                self.aws.adopt()
+                _pools[self.job] = DecoderPool(
+                    self.decoders or usable_cpus(), self.timeout_s, self.aws
+                )
             return _pools[self.job]
 
     def stop(self) -> None:

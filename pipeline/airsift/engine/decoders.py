@@ -12,10 +12,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from airsift.engine.decoder_process import HeldModel, OpenFile
-from airsift.engine.remote_file import RemoteFile
 from airsift.errors import AirsiftError, TransientError
 from airsift.inputs.sources import Source
-from airsift.storage.locations import is_url
+from airsift.storage.locations import Location
+from airsift.storage.read_ahead import ReadAhead
+from airsift.storage.retry import cause_of, is_store_error
+from airsift.storage.s3 import AwsSettings
 
 T = TypeVar("T")
 Answer = Callable[..., Any]
@@ -33,6 +35,10 @@ _ENVIRONMENT = {
 _PROGRAM = "from airsift.engine.decoder_process import main; main()"
 
 
+def read_ahead(source: Source, aws: AwsSettings) -> ReadAhead:
+    return ReadAhead(Location(source.location.text, aws).read, source.size or 0)
+
+
 class StoppedError(AirsiftError):
     """The job was told to stop."""
 
@@ -40,8 +46,8 @@ class StoppedError(AirsiftError):
 class DecoderProcess:
     """One process, started when first needed and again whenever it has died."""
 
-    def __init__(self, timeout_s: float) -> None:
-        self._timeout_s = timeout_s
+    def __init__(self, timeout_s: float, aws: AwsSettings) -> None:
+        self._timeout_s, self._aws = timeout_s, aws
         self._process: subprocess.Popen[bytes] | None = None
         self._stopped = self._timed_out = False
         self._deadline = float("inf")
@@ -53,14 +59,19 @@ class DecoderProcess:
         step: Callable[..., T],
         source: Source,
         *arguments: Any,
-        remote: RemoteFile | None = None,
+        remote: ReadAhead | None = None,
     ) -> T:
         """`step(media, *arguments)`. Raises RecordingError if the file is at fault."""
         size, suffix = source.known_size(), source.suffix
-        if not is_url(source.location):
-            return self.call(step, OpenFile(source.location, size, suffix), *arguments)
-        with contextlib.closing(remote or RemoteFile(source)) as remote:
-            return self.call(step, OpenFile(None, size, suffix), *arguments, answer=remote.read)
+        if source.location.is_local:
+            return self.call(step, OpenFile(source.location.path, size, suffix), *arguments)
+        with contextlib.closing(remote or read_ahead(source, self._aws)) as remote:
+            try:
+                return self.call(step, OpenFile(None, size, suffix), *arguments, answer=remote.read)
+            except Exception as error:
+                if not is_store_error(error):
+                    raise
+                raise TransientError.unreadable(cause_of(error)) from None
 
     def call(self, step: Callable[..., T], *arguments: Any, answer: Answer | None = None) -> T:
         for _ in range(_ATTEMPTS):
@@ -167,8 +178,8 @@ class DecoderProcess:
 class DecoderPool:
     """At most `size` decoders work at once. Further tasks wait, with their reads under way."""
 
-    def __init__(self, size: int, timeout_s: float = DEFAULT_TIMEOUT_S) -> None:
-        self.decoders = [DecoderProcess(timeout_s) for _ in range(size)]
+    def __init__(self, size: int, timeout_s: float, aws: AwsSettings) -> None:
+        self.decoders = [DecoderProcess(timeout_s, aws) for _ in range(size)]
         self._idle = self.decoders[::-1]
         self._free = threading.Semaphore(size)
 

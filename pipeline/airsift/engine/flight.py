@@ -50,8 +50,7 @@ class Flight:
         except CancelledError as error:
             raise scheduler_lost() from error
         except KeysNeededError:
-            if self.runner.context.aws:
-                self.runner.context.aws.release_keys()
+            self.runner.context.aws.release_keys()
             self._submit(task)
             return
         except Exception as error:

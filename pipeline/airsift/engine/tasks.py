@@ -14,17 +14,18 @@ from airsift.analysis.steps import Split, Splitting
 from airsift.audio.shards import Shard
 from airsift.engine.context import WorkerContext
 from airsift.engine.decoder_process import Asker, HeldModel
-from airsift.engine.decoders import StoppedError
-from airsift.engine.remote_file import BLOCK_BYTES, RemoteFile
+from airsift.engine.decoders import StoppedError, read_ahead
 from airsift.errors import AirsiftError, RecordingError, TransientError
 from airsift.inputs.sources import Source
 from airsift.models.file import digest_of
-from airsift.storage.locations import in_parallel, is_url, locate, remove_file
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import retry
+from airsift.storage.locations import Location
+from airsift.storage.read_ahead import BLOCK_BYTES, ReadAhead
+from airsift.storage.retry import in_parallel
+from airsift.storage.s3 import AwsSettings
 from airsift.tables import layout
-from airsift.tables.parts import Edits, Part, discard, rewrite, stage
-from airsift.tables.rows import Outcome, rows_of
+from airsift.tables.parts import Part, discard, rewrite, stage
+from airsift.tables.recordings import Outcome
+from airsift.tables.rows import Edits, rows_of
 from airsift.tables.shard_store import load_shard, save_shard
 from airsift.tables.tally import Tally
 
@@ -37,7 +38,7 @@ _FILES_AHEAD = 24
 @dataclass(frozen=True)
 class Job:
     context: WorkerContext
-    out: str = field(repr=False)
+    out: Location
     model_name: str
     model_digest: str
     settings: Settings
@@ -55,6 +56,7 @@ class Packed:
     in_part: list[str] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     splits: list[tuple[Source, Split]] = field(default_factory=list)
+    unreadable: dict[str, RecordingError] = field(default_factory=dict)
     untouched: int = 0
     """How many, at the end of the pack, were not begun."""
 
@@ -63,7 +65,10 @@ def label_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Pac
     pool, model = job.context.enter(), job.model
     outcomes: list[tuple[Source, Outcome]] = []
     splits = []
-    with contextlib.closing(_ReadAhead(sources)) as ahead, pool.borrow() as decoder:
+    with (
+        contextlib.closing(_ReadAhead(sources, job.context.aws)) as ahead,
+        pool.borrow() as decoder,
+    ):
         ends_at = time.monotonic() + PACK_S
         for index, source in enumerate(sources):
             arguments = source, model, job.settings, splitting
@@ -98,15 +103,15 @@ def index_shard(
 def read_shard(job: Job, source: Source, track: int, shard: Shard) -> Shard | RecordingError | None:
     """Saves the shard's result, unless an earlier run has. Returns the next shard."""
     pool = job.context.enter()
-    fs, path = locate(_shard_location(job, source, shard))
+    file = _shard_location(job, source, shard)
     with contextlib.suppress(FileNotFoundError):
-        return load_shard(fs, path).next_shard
+        return load_shard(file).next_shard
     try:
         with pool.borrow() as decoder:
             result = decoder.run(steps.read_shard, source, job.model, track, shard)
     except RecordingError as error:
         return error
-    save_shard(fs, path, result)
+    save_shard(file, result)
     return result.next_shard
 
 
@@ -114,7 +119,7 @@ def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
     pool = job.context.enter()
 
     def saved(shard: Shard) -> ShardResult:
-        return load_shard(*locate(_shard_location(job, source, shard)))
+        return load_shard(_shard_location(job, source, shard))
 
     outcome: Outcome
     try:
@@ -128,46 +133,47 @@ def reduce_shards(job: Job, source: Source, shards: Sequence[Shard]) -> Packed:
 
 def forget_shards(job: Job, source: Source, shards: Sequence[Shard]) -> None:
     job.context.enter()
-    in_parallel(lambda s: remove_file(*locate(_shard_location(job, source, s))), shards)
+    in_parallel(lambda s: _shard_location(job, source, s).remove(), shards)
 
 
 def stage_outcomes(job: Job, outcomes: Sequence[tuple[Source, Outcome]]) -> Packed:
     job.context.enter()
     packed, kept = Packed(), []
     for source, outcome in outcomes:
-        if source.has_rows and isinstance(outcome, TransientError):
-            # Labels are never given up for a failure that may pass.
+        if source.has_rows and isinstance(outcome, RecordingError):
+            if not isinstance(outcome, TransientError):
+                packed.unreadable[source.name] = outcome
             packed.tally.add_failure(source.name, f"{outcome} (its earlier rows are kept)")
         else:
             kept.append((source, outcome))
     if kept:
         rows = rows_of(kept, model=job.model_name)
-        packed.part = stage(*locate(job.out), rows)
+        packed.part = stage(job.out, rows)
         packed.in_part = [source.name for source, _ in kept]
         packed.tally.add(Tally.of(rows["recordings"]))
     return packed
 
 
-def rewrite_parts(job: Job, parts: Sequence[Part], edits: Edits | None) -> Part | None:
+def rewrite_parts(job: Job, parts: Sequence[Part], edits: Edits) -> Part | None:
     job.context.enter()
-    return rewrite(*locate(job.out), parts, edits)
+    return rewrite(job.out, parts, edits)
 
 
-def discard_parts(job: Job, names: Sequence[str]) -> None:
+def discard_parts(job: Job, parts: Sequence[Part]) -> None:
     """Three requests for each finished task would be too many for the driver of a large job."""
     job.context.enter()
-    discard(*locate(job.out), names)
+    discard(job.out, parts)
 
 
 class _ReadAhead:
     """Fetches the ends of the next remote files while the decoder is busy with this one."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
-        self._files: dict[int, RemoteFile] = {}
+    def __init__(self, sources: Sequence[Source], aws: AwsSettings) -> None:
+        self._sources, self._aws = sources, aws
+        self._files: dict[int, ReadAhead] = {}
         self._warm(0)
 
-    def take(self, index: int) -> RemoteFile | None:
+    def take(self, index: int) -> ReadAhead | None:
         self._warm(index + 1)
         return self._files.pop(index, None)
 
@@ -181,25 +187,24 @@ class _ReadAhead:
             if size > 2 * BLOCK_BYTES:
                 break
             size += source.size or 0
-            if index not in self._files and source.size and is_url(source.location):
-                self._files[index] = RemoteFile(source)
+            if index not in self._files and source.size and not source.location.is_local:
+                self._files[index] = read_ahead(source, self._aws)
                 self._files[index].warm()
 
 
-def _shard_location(job: Job, source: Source, shard: Shard) -> str:
+def _shard_location(job: Job, source: Source, shard: Shard) -> Location:
     key = (source.name, source.size, source.version, job.model_digest, job.settings.track)
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-    return f"{job.out}/{layout.SHARDS}/{digest}-{shard.start_s}-{shard.stop_s}.npz"
+    return job.out / f"{layout.SHARDS}/{digest}-{shard.start_s}-{shard.stop_s}.npz"
 
 
 @functools.lru_cache(2)
-def _stored_model(out: str, digest: str) -> HeldModel:
-    fs, root = locate(out)
+def _stored_model(out: Location, digest: str) -> HeldModel:
     with contextlib.suppress(FileNotFoundError):
-        data = retry(lambda: fs.cat_file(f"{root}/{layout.MODEL}"))
+        data = (out / layout.MODEL).read()
         if digest_of(data) == digest:
             return HeldModel(digest, data)
     raise AirsiftError(
-        f"{without_secrets(out)}: a worker does not see the same OUT as the driver. "
+        f"{out}: a worker does not see the same OUT as the driver. "
         "On a cluster, INPUT and OUT must be on S3 or on a file system that all machines share."
     )

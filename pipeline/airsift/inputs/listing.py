@@ -1,6 +1,5 @@
 """INPUT arguments (files, folders, globs, manifests) to a stream of recordings."""
 
-import contextlib
 import itertools
 import os
 import re
@@ -9,12 +8,15 @@ from collections.abc import Iterator, Sequence
 from airsift.errors import UsageError
 from airsift.inputs.manifest import manifest_has, read_manifest
 from airsift.inputs.path_pattern import OnAir, PathPattern
-from airsift.inputs.sources import NOT_ON_AIR, Source, full_location, source_at, version_of
+from airsift.inputs.sources import NOT_ON_AIR, Source, source_at, version_of
 from airsift.inputs.walk import Found, Walker, local_source
 from airsift.inputs.zones import zone_named
-from airsift.storage.locations import Location, in_parallel, is_url, locate, split_chain
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import FIRST_TIMEOUT_S, cause_of, is_store_error, reported, retry
+from airsift.storage.locations import Location, split_chain
+from airsift.storage.retry import (
+    cause_of,
+    in_parallel,
+    is_store_error,
+)
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".parquet")
 
@@ -29,7 +31,7 @@ class Listing:
         self,
         inputs: Sequence[Location],
         *,
-        avoid: Sequence[str] = (),
+        uncounted: Sequence[str] = (),
         path_pattern: str | None = None,
         timezone: str | None = None,
     ) -> None:
@@ -38,16 +40,16 @@ class Listing:
         zone_named(timezone)
         self._timezone = timezone
         self._pattern = PathPattern(path_pattern, timezone) if path_pattern else None
-        self._avoid = avoid
-        self._inputs = [_resolve(os.fspath(given)) for given in inputs]
-        self.walker = Walker(avoid=self._avoid)
+        self._uncounted = uncounted
+        self._inputs = [_resolve(given) for given in inputs]
+        self.walker = Walker(uncounted=self._uncounted)
         self.unmatched = 0
         """Paths that the pattern did not match."""
         if path_pattern:
             self._check_pattern(path_pattern)
 
     def __iter__(self) -> Iterator[Source]:
-        self.walker = Walker(avoid=self._avoid)
+        self.walker = Walker(uncounted=self._uncounted)
         for path, source in self._found():
             if self._pattern:
                 matched = self._pattern.match(path)
@@ -61,17 +63,17 @@ class Listing:
         for location, kind, pattern in self._inputs:
             if kind == "directory":
                 yield from self.walker.walk(location, pattern)
-            elif split_chain(location)[0].lower().endswith(MANIFEST_SUFFIXES):
+            elif split_chain(location.text)[0].lower().endswith(MANIFEST_SUFFIXES):
                 yield from self._listed_in(location)
             else:
                 yield look_up(location)
 
-    def _listed_in(self, manifest: str) -> Iterator[Found]:
+    def _listed_in(self, manifest: Location) -> Iterator[Found]:
         rows = read_manifest(manifest, self._timezone)
         says_on_air = any(manifest_has(manifest, column) for column in OnAir._fields)
         while batch := list(itertools.islice(rows, _LOOK_UPS_AT_ONCE)):
-            files = [file for file, _ in batch]
-            found = in_parallel(look_up, files) if is_url(files[0]) else map(look_up, files)
+            files = [Location(file) for file, _ in batch]
+            found = map(look_up, files) if files[0].is_local else in_parallel(look_up, files)
             for (path, source), (_, on_air) in zip(found, batch, strict=True):
                 yield path, source._replace(on_air=on_air) if says_on_air else source
 
@@ -85,47 +87,45 @@ class Listing:
         if example:
             raise UsageError(
                 f"--path-pattern {text!r} matches none of the recordings, such as "
-                f"{without_secrets(example)}. A pattern has to match the end of the path."
+                f"{example}. A pattern has to match the end of the path."
             )
 
 
-def look_up(location: str) -> Found:
+def look_up(location: Location) -> Found:
     """One named file. If it cannot be found, the source says why."""
-    full = full_location(location)
-    if not is_url(full):
-        return locate(location)[1], local_source(full)
+    full = location.resolved()
+    if full.is_local:
+        return location.path, local_source(full.text)
     try:
-        fs, path = locate(full)
-        details = retry(lambda: fs.info(path))
+        details = full.call(lambda fs, path: fs.info(path))
     except Exception as error:
         if not (is_store_error(error) or isinstance(error, UsageError)):
             raise
-        return full, source_at(full, None, cause_of(error))
+        return str(full), source_at(full.text, None, cause_of(error))
     if details["size"] is None:
-        return full, source_at(full, None, "the server does not tell its size")
-    return without_secrets(full), source_at(full, details["size"], version_of(details))
+        return str(full), source_at(full.text, None, "the server does not tell its size")
+    return str(full), source_at(full.text, details["size"], version_of(details))
 
 
-def _resolve(given: str) -> tuple[str, str, str]:
+def _resolve(given: Location) -> tuple[Location, str, str]:
     """Location, "file" or "directory", and a glob below it. A name that exists is never a glob."""
-    location, chain = split_chain(given)
+    text, chain = split_chain(given.text)
     steps: list[str] = []
-    while not (kind := _kind(location + chain)):
-        head, _, step = location.rstrip("/").rpartition("/")
-        if not _MAGIC.search(location) or location.startswith(("http://", "https://")):
-            raise UsageError(f"{without_secrets(given)}: no such file or folder.")
-        is_root = head.endswith(":/") or (not head and location.startswith("/"))
-        location = head + "/" if is_root else head or "."
+    while not (kind := _kind(Location(text + chain))):
+        head, _, step = text.rstrip("/").rpartition("/")
+        if not _MAGIC.search(text) or text.startswith(("http://", "https://")):
+            raise UsageError(f"{given}: no such file or folder.")
+        is_root = head.endswith(":/") or (not head and text.startswith("/"))
+        text = head + "/" if is_root else head or "."
         steps.insert(0, step)
     if steps and not _MAGIC.search(steps[0]):
-        raise UsageError(f"{without_secrets(given)}: no such file or folder.")
-    return location + chain, kind, "/".join(steps)
+        raise UsageError(f"{given}: no such file or folder.")
+    return Location(text + chain), kind, "/".join(steps)
 
 
-def _kind(location: str) -> str | None:
-    fs, path = locate(location)
-    if not is_url(location):
+def _kind(location: Location) -> str | None:
+    if location.is_local:
+        path = location.path
         return "directory" if os.path.isdir(path) else "file" if os.path.lexists(path) else None
-    with reported(location, "cannot be read"), contextlib.suppress(FileNotFoundError):
-        return retry(lambda: fs.info(path), timeout_s=FIRST_TIMEOUT_S)["type"]
-    return None
+    with location.reported("cannot be read"):
+        return (location.failing_fast().info() or {}).get("type")

@@ -8,8 +8,7 @@ from airsift.inputs.dates import DateReader, has_clock
 from airsift.inputs.path_pattern import OnAir
 from airsift.inputs.sheets import Row, beside, read_sheet
 from airsift.inputs.zones import zone_named
-from airsift.storage.locations import Location, is_url, locate
-from airsift.storage.redaction import without_secrets
+from airsift.storage.locations import Location
 
 COLUMNS = {
     "file": ("recording", "path", "file_path", "filepath", "url", "uri", "file_name", "filename"),
@@ -29,11 +28,10 @@ def read_manifest(location: Location, timezone: str | None = None) -> Iterator[t
 
     Times that name no zone are in `timezone` (default UTC).
     """
-    location = os.fspath(location)
     read_date = DateReader(
         zone_named(timezone), lambda: (row.cells["aired_at"] for row in _rows(location))
     )
-    table = without_secrets(location) if is_url(location) else locate(location)[1]
+    table = Location(location.path if location.is_local else str(location))
     for row in _rows(location):
         file, station, aired_at = row.cells["file"], row.cells["station"], _aired_at(row)
         if file is None:
@@ -49,13 +47,13 @@ def read_manifest(location: Location, timezone: str | None = None) -> Iterator[t
 def manifest_has(location: Location, column: str) -> bool:
     """Whether a manifest that can be read has a `station` or an `aired_at` column."""
     try:
-        next(read_sheet(os.fspath(location), COLUMNS, required=("file", column)), None)
+        next(read_sheet(location, COLUMNS, required=("file", column)), None)
     except UsageError:
         return False
     return True
 
 
-def _rows(location: str) -> Iterator[Row]:
+def _rows(location: Location) -> Iterator[Row]:
     return read_sheet(location, COLUMNS, required=("file",))
 
 

@@ -13,9 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airsift.errors import UsageError
-from airsift.storage.locations import is_url, locate
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import reported
+from airsift.storage.locations import Location, is_url
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".parquet")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
@@ -45,22 +43,20 @@ class Row(NamedTuple):
 
 
 @contextmanager
-def opened(location: str) -> Iterator[IO[bytes]]:
+def opened(location: Location) -> Iterator[IO[bytes]]:
     """A user's file, with every failure to read it turned into a message that names it."""
-    fs, path = locate(location, retrying=True)
-    name = without_secrets(location)
     try:
-        with reported(location, "cannot be read"), fs.open(path, "rb") as file:
+        with location.reported("cannot be read"), location.open() as file:
             yield file
     except UnicodeDecodeError:
-        raise UsageError(f"{name}: not UTF-8 text. Save it again as UTF-8.") from None
+        raise UsageError(f"{location}: not UTF-8 text. Save it again as UTF-8.") from None
     except (csv.Error, pa.ArrowException) as error:
-        raise UsageError(f"{name}: cannot be read: {error}.") from None
+        raise UsageError(f"{location}: cannot be read: {error}.") from None
 
 
-def read_sheet(location: str, columns: Columns, *, required: Collection[str]) -> Iterator[Row]:
+def read_sheet(location: Location, columns: Columns, *, required: Collection[str]) -> Iterator[Row]:
     """Stream the rows of a table, less the empty ones. Raises UsageError for a bad table."""
-    name = without_secrets(location)
+    name = str(location)
     if name.lower().endswith(WORKBOOK_SUFFIXES):
         raise UsageError(f"{name} is a workbook. Save the sheet as CSV (UTF-8).")
     read = _parquet_rows if name.lower().endswith(".parquet") else _text_rows
@@ -68,11 +64,11 @@ def read_sheet(location: str, columns: Columns, *, required: Collection[str]) ->
         yield from read(file, name, columns, required)
 
 
-def beside(table: str, file: str) -> str:
+def beside(table: Location, file: str) -> str:
     """The location of a file that a table names: a relative path starts at the table's folder."""
     if is_url(file):
         return file
-    scheme, mark, path = table.rpartition("://")
+    scheme, mark, path = table.text.rpartition("://")
     file = file.replace("\\", "/")
     if file.startswith(("/", "~/")):
         return file

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from airsift.errors import TransientError
 from airsift.inputs.path_pattern import OnAir
-from airsift.storage.locations import Location, is_local, is_url, locate, split_chain
+from airsift.storage.locations import Location, split_chain
 from airsift.storage.redaction import without_secrets
-from airsift.storage.s3 import S3_SCHEMES
 
 NOT_ON_AIR = OnAir(None, None)
 
@@ -49,8 +48,8 @@ class Source(NamedTuple):
     """An earlier version is in the tables."""
 
     @property
-    def location(self) -> str:
-        return self.private_location or self.name
+    def location(self) -> Location:
+        return Location(self.private_location or self.name)
 
     @property
     def suffix(self) -> str:
@@ -66,28 +65,12 @@ class Source(NamedTuple):
         return f"Source({self.name!r})"
 
 
-def source_at(location: str, size: int | None, version: str) -> Source:
-    """`location` is as `full_location` gives it."""
-    name = without_secrets(location)
+def source_at(resolved: str, size: int | None = None, version: str = "") -> Source:
+    """`resolved` is the text of a `Location.resolved`."""
+    name = without_secrets(resolved)
     if not name.isascii():
         name = os.fsencode(name).decode(errors="backslashreplace")
-    return Source(name, size, version, private_location=None if name == location else location)
-
-
-def full_location(location: Location) -> str:
-    """One spelling for each file: a URL, or an absolute path with symbolic links followed."""
-    text = os.fspath(location)
-    if text.startswith(S3_SCHEMES):
-        return "s3://" + text.partition("://")[2]
-    if is_url(text) and not text.startswith(("file://", "local://")):
-        return text
-    fs, path = locate(text)
-    return os.path.realpath(path) if is_local(fs) else text
-
-
-def recording_name(location: Location) -> str:
-    """As the `recording` column spells it."""
-    return source_at(full_location(location), None, "").name
+    return Source(name, size, version, private_location=None if name == resolved else resolved)
 
 
 def version_of(details: Mapping[str, Any]) -> str:

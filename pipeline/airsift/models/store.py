@@ -1,6 +1,5 @@
 """Finding, reading and writing model files."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,39 +13,28 @@ from airsift.models.file import (
     model_from_bytes,
     model_to_bytes,
 )
-from airsift.storage.locations import Location, locate, write_bytes
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import reported, retry
-
-_BLOCK_BYTES = 1 << 20
+from airsift.storage.locations import Location, PathOrUrl
 
 
-def read_model_bytes(model: Location) -> bytes:
+def read_model_bytes(model: PathOrUrl | Location) -> bytes:
     """`model` is a shipped model's name, or a location."""
     if model in SHIPPED_NAMES:
         return (SHIPPED_FOLDER / f"{model}.airsift").read_bytes()
+    location, blocks, size = Location.of(model).failing_fast(), [], 0
     try:
-        with reported(model, "cannot be read"):
-            return retry(lambda: _read_within_limit(model), timeout_s=5)
+        with location.reported("cannot be read"), location.open() as file:
+            check_size((location.info() or {}).get("size") or 0, str(location))
+            while block := file.read(1 << 20):  # a device or a web server may state no size
+                check_size(size := size + len(block), str(location))
+                blocks.append(block)
     except UsageError as error:
         raise UsageError(f"{error} The shipped models are {', '.join(SHIPPED_NAMES)}.") from None
-
-
-def _read_within_limit(location: Location) -> bytes:
-    fs, path = locate(location)
-    name, blocks, size = without_secrets(os.fspath(location)), [], 0
-    with fs.open(path, "rb") as file:
-        check_size(file.size or 0, name)
-        # A device or a web server may state no size.
-        while block := file.read(file.size or _BLOCK_BYTES):
-            check_size(size := size + len(block), name)
-            blocks.append(block)
     return b"".join(blocks)
 
 
-def load_model(model: Location) -> StoredModel:
-    return model_from_bytes(read_model_bytes(model), name=without_secrets(os.fspath(model)))
+def load_model(model: PathOrUrl | Location) -> StoredModel:
+    return model_from_bytes(read_model_bytes(model), name=str(Location.of(model)))
 
 
-def save_model(model: Model, location: Location, *, trained_on: Mapping[str, Any]) -> None:
-    write_bytes(*locate(location), model_to_bytes(model, trained_on=trained_on))
+def save_model(model: Model, out: PathOrUrl, *, trained_on: Mapping[str, Any]) -> None:
+    Location.of(out).write(model_to_bytes(model, trained_on=trained_on))

@@ -3,10 +3,10 @@
 import json
 
 from airsift.models.store import load_model
-from airsift.storage.locations import Location
+from airsift.storage.locations import PathOrUrl
 
 
-def describe(model: Location) -> str:
+def describe(model: PathOrUrl) -> str:
     """What a model is and was trained on, then its ranking of features or its rules."""
     stored = load_model(model)
     fitted = stored.model

@@ -14,8 +14,10 @@ from airsift.labels import LABEL_NAMES, Label
 from airsift.results.evaluation import Evaluation, RecordingScore
 from airsift.results.metrics import boundary_counts
 from airsift.spans import UNLABELLED, Spans, confusion, error_rate
-from airsift.storage.locations import Location
-from airsift.tables.matching import match_recordings, table_parts
+from airsift.storage.locations import PathOrUrl
+from airsift.tables.matching import match_recordings
+from airsift.tables.reading import open_tables
+from airsift.tables.snapshot import Snapshot
 
 OVERHANG_S = 1.0
 """Annotations may pass the end of a recording by this much through rounding and codec delay."""
@@ -24,8 +26,8 @@ log = logging.getLogger("airsift")
 
 
 def evaluate(
-    out: Location,
-    annotations: Location | Iterable[Location],
+    out: PathOrUrl,
+    annotations: PathOrUrl | Iterable[PathOrUrl],
     *,
     label_map: LabelMap = None,
     count_as: LabelMap = None,
@@ -46,10 +48,11 @@ def evaluate(
             raise UsageError(f"--{name} is {value}. It must be zero or more.")
     renamed = _renaming(count_as)
     annotated = read_annotations(annotations, label_map=label_map, must_exist=False)
-    matches = match_recordings(out, annotated, skip_absent=skip_absent)
+    tables = open_tables(out)
+    matches = match_recordings(tables, annotated, skip_absent=skip_absent)
     matrix, boundaries = np.zeros((len(Label), len(Label))), np.zeros(3, np.int64)
     scores, overlong = [], []
-    for one, recording, estimate in _labelled_spans(out, matches):
+    for one, recording, estimate in _labelled_spans(tables, matches):
         reference, duration_s = one.spans, estimate.ends.max(initial=0)
         if duration_s + OVERHANG_S < reference.ends[-1] < math.inf:
             overlong.append(one)
@@ -77,15 +80,12 @@ def evaluate(
 
 
 def _labelled_spans(
-    out: Location, matches: Mapping[str, Annotated]
+    tables: Snapshot, matches: Mapping[str, Annotated]
 ) -> Iterator[tuple[Annotated, str, Spans]]:
     """Each annotated recording, its name in `out`, and its segments: none if it failed."""
     names = pa.array(list(matches))
     columns = ["recording", "start_s", "end_s", "label"]
-    parts = [
-        part.filter(pc.is_in(part["recording"], names))
-        for part in table_parts(out, "segments", columns)
-    ]
+    parts = [p.filter(pc.is_in(p["recording"], names)) for p in tables.read("segments", columns)]
     segments = pa.concat_tables(parts)
     owner = pc.index_in(segments["recording"], names).to_numpy()
     labels = pc.index_in(segments["label"], pa.array(LABEL_NAMES)).to_numpy()

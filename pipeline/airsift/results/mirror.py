@@ -1,7 +1,6 @@
 """Where each recording lies in a tree that mirrors the input."""
 
 import hashlib
-import os
 import posixpath
 import unicodedata
 from collections import Counter
@@ -13,7 +12,7 @@ from urllib.parse import quote
 from duckdb import DuckDBPyConnection
 
 from airsift.errors import UsageError
-from airsift.storage.locations import Location, is_url, locate
+from airsift.storage.locations import Location, PathOrUrl
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,16 @@ class Mirror:
     """What the names of all recordings start with. It ends in a slash, or is empty."""
 
     @classmethod
-    def of(cls, db: DuckDBPyConnection, root: Location | None = None) -> "Mirror":
+    def of(cls, db: DuckDBPyConnection, root: PathOrUrl | None = None) -> "Mirror":
         """By default, below the deepest folder that holds every recording, selected or not."""
         [ends] = db.sql("SELECT min(recording), max(recording) FROM internal.recordings").fetchall()
         pairs = zip(*((end or "").split("/")[:-1] for end in ends), strict=False)
         shared = "".join(f"{part}/" for part, _ in takewhile(lambda p: p[0] == p[1], pairs))
         if root is None:
             return cls(shared)
-        folder = (os.fspath(root) if is_url(root) else locate(root)[1]).rstrip("/") + "/"
+        folder = (place.path if (place := Location.of(root)).is_local else str(place)).rstrip(
+            "/"
+        ) + "/"
         if not shared.startswith(folder):
             raise UsageError(f"--root {folder} does not hold all recordings. {shared} does.")
         return cls(folder)

@@ -3,7 +3,7 @@
 import re
 
 _USER_INFO = re.compile(r"(?<=://)[^/@\s]*:[^/\s]*@")
-_WEB_QUERY = re.compile(r"(https?://[^\s?]*)\?([^\s'\"]*)")
+_WEB_QUERY = re.compile(r"(https?://[^\s?]*)\?([^\s'\"]*?)(?=[:,.]?(?:[\s'\"]|$))")
 _SECRET_FIELD = re.compile(
     r"x-amz-|x-goog-|.*(sig|token|key|secret|pass|auth|cred|expires|policy)", re.I
 )

@@ -1,23 +1,21 @@
-"""Errors of a store: which may pass, waiting those out, and reporting the rest."""
+"""Requests to a store: which errors are transient, and waiting those out."""
 
-import contextlib
 import errno
 import logging
-import os
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from airsift.errors import AirsiftError, UsageError
 from airsift.storage.redaction import without_secrets
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 RETRY_TIMEOUT_S = 150.0
 """How long a store may stay away before a read or write is given up."""
-FIRST_TIMEOUT_S = 4.0
-"""For the first look at a location, where a mistake is likelier than an outage."""
+BRIEF_TIMEOUT_S = 4.0
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
 _FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _LASTING_CODES = {errno.EINVAL, errno.EROFS, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP}
@@ -42,9 +40,9 @@ def cause_of(error: BaseException) -> str:
     return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
 
 
-def retry(action: Callable[[], T], *, timeout_s: float | None = None) -> T:
+def retry(action: Callable[[], T], *, briefly: bool = False) -> T:
     """Runs `action`, again with back-off while it fails in a way that may pass."""
-    give_up_at = time.monotonic() + (RETRY_TIMEOUT_S if timeout_s is None else timeout_s)
+    give_up_at = time.monotonic() + (BRIEF_TIMEOUT_S if briefly else RETRY_TIMEOUT_S)
     pause_s = 0.05
     while True:
         try:
@@ -67,14 +65,15 @@ def _is_transient(error: Exception) -> bool:
     )
 
 
-@contextlib.contextmanager
-def reported(location: str | os.PathLike[str], what: str) -> Iterator[None]:
-    """Names the place and the cause. A store that is away or full does not make the call wrong."""
+def is_mistake(error: Exception) -> bool:
+    """A store that is away or full does not make the call wrong."""
+    return not _is_transient(error) and getattr(error, "errno", None) not in _FULL_CODES
+
+
+def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """For requests, which spend their time waiting."""
+    threads = ThreadPoolExecutor(16)
     try:
-        yield
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        is_wrong = not _is_transient(error) and getattr(error, "errno", None) not in _FULL_CODES
-        message = f"{without_secrets(os.fspath(location))}: {what}: {cause_of(error)}."
-        raise (UsageError if is_wrong else AirsiftError)(message) from None
+        return list(threads.map(action, items))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a store

@@ -1,12 +1,15 @@
 """S3: the usual AWS settings, how they reach workers, and listing a bucket as a stream."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import fsspec
 from fsspec import AbstractFileSystem
+
+if TYPE_CHECKING:
+    from airsift.storage.locations import Location
 
 S3_SCHEMES = ("s3://", "s3a://")
 
@@ -26,65 +29,56 @@ class KeysNeededError(Exception):
 
 @dataclass
 class AwsSettings:
-    """The driver's AWS variables, as they travel to workers. They never print."""
+    """One job's AWS variables, for processes that lack their own. They never print."""
 
-    values: dict[str, str] = field(repr=False)
+    values: dict[str, str] = field(default_factory=dict, repr=False)
     keys_withheld: bool = False
 
     @classmethod
-    def of_this_process(cls, *, withhold_keys: bool = False) -> "AwsSettings":
-        """Withheld keys stay off the network until a task raises `KeysNeededError`."""
-        withheld = withhold_keys and bool(os.environ.get(_KEYS[0]))
-        names = _PLACE if withheld else (*_PLACE, *_KEYS)
-        return cls({name: os.environ[name] for name in names if os.environ.get(name)}, withheld)
+    def for_workers(cls) -> "AwsSettings":
+        """This process's. Its keys stay off the network until a task raises `KeysNeededError`."""
+        return cls(_variables(_PLACE), bool(_variables(_KEYS)))
 
     def release_keys(self) -> None:
-        self.values, self.keys_withheld = AwsSettings.of_this_process().values, False
+        self.values, self.keys_withheld = self.values | _variables(_KEYS), False
 
-    def adopt(self) -> None:
-        """A worker takes from the driver only what it has not been given itself."""
-        global _adopted
-        has_identity = any(map(os.environ.get, (_KEYS[0], *_OTHER_IDENTITIES)))
-        lacking = {k: v for k, v in self.values.items() if not os.environ.get(k)}
-        values = {k: v for k, v in lacking.items() if not (has_identity and k in _KEYS)}
-        _adopted = AwsSettings(values, self.keys_withheld and not has_identity)
+    def file_system(self) -> AbstractFileSystem:
+        has_identity = bool(_variables((_KEYS[0], *_OTHER_IDENTITIES)))
+        if self.keys_withheld and not has_identity:
+            raise KeysNeededError("This worker has no AWS keys; the driver will now send its own.")
 
+        def setting(*names: str) -> str | None:
+            values = (source.get(name) for source in (os.environ, self.values) for name in names)
+            return next(filter(None, values), None)
 
-_adopted = AwsSettings({})
-
-
-def s3_file_system(*, retrying: bool) -> AbstractFileSystem:
-    def setting(*names: str) -> str | None:
-        values = (source.get(name) for source in (os.environ, _adopted.values) for name in names)
-        return next(filter(None, values), None)
-
-    if _adopted.keys_withheld:
-        raise KeysNeededError("This worker has no AWS keys; the driver will now send its own.")
-    options: dict[str, Any] = {
-        "endpoint_url": setting(*_PLACE[:2]),
-        "client_kwargs": {"region_name": setting(*_PLACE[2:])},
-        **dict(zip(("key", "secret", "token"), map(setting, _KEYS), strict=True)),
-    }
-    retries = {"mode": "standard", "total_max_attempts": 8 if retrying else 1}
-    fs = fsspec.filesystem(
-        "s3",
-        use_listings_cache=False,  # other processes write too
-        max_concurrency=1,  # or every small read is preceded by a request for the size
-        config_kwargs={"retries": retries, "max_pool_connections": 64},
-        **{name: value for name, value in options.items() if value},
-    )
-    fs.retries = 1
-    return fs
+        keys = _variables(_KEYS) if has_identity else self.values
+        options: dict[str, Any] = {
+            "endpoint_url": setting(*_PLACE[:2]),
+            "client_kwargs": {"region_name": setting(*_PLACE[2:])},
+            **dict(zip(("key", "secret", "token"), map(keys.get, _KEYS), strict=True)),
+        }
+        retries = {"mode": "standard", "total_max_attempts": 1}  # `Location.call` retries
+        fs = fsspec.filesystem(
+            "s3",
+            use_listings_cache=False,  # other processes write too
+            max_concurrency=1,  # or every small read is preceded by a request for the size
+            config_kwargs={"retries": retries, "max_pool_connections": 64},
+            **{name: value for name, value in options.items() if value},
+        )
+        fs.retries = 1
+        return fs
 
 
-def list_objects(
-    fs: AbstractFileSystem, prefix: str, attempt: Callable[[Callable[[], Any]], Any]
-) -> Iterator[tuple[str, int, str]]:
+def _variables(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+def list_objects(folder: "Location") -> Iterator[tuple[str, int, str]]:
     """Path, size and ETag, a page at a time: `fs.find` would hold a million entries at once."""
-    bucket, _, key = prefix.partition("/")
+    bucket, _, key = f"{folder.path}/".partition("/")
     request = {"Bucket": bucket, "Prefix": key}
     while True:
-        page = attempt(lambda: fs.call_s3("list_objects_v2", **request))
+        page = folder.call(lambda fs, _: fs.call_s3("list_objects_v2", **request))
         for entry in page.get("Contents", ()):
             if not entry["Key"].endswith("/"):
                 yield f"{bucket}/{entry['Key']}", entry["Size"], entry["ETag"].strip('"')

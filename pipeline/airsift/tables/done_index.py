@@ -1,22 +1,19 @@
 """What OUT already holds, small enough to keep for millions of recordings."""
 
 import itertools
-from collections.abc import Sequence
 from enum import Enum
 
 import numpy as np
 import pyarrow as pa
-from fsspec import AbstractFileSystem
 
 from airsift.inputs.path_pattern import OnAir
 from airsift.inputs.sources import Source
 from airsift.labels import LABEL_NAMES
-from airsift.tables.layout import part_path
-from airsift.tables.parts import Part, read_in_turn
+from airsift.tables.registry import SCHEMAS
+from airsift.tables.snapshot import Snapshot
 from airsift.tables.tally import Tally
 
-_SECONDS = [f"{label}_s" for label in LABEL_NAMES]
-_KEPT = ["status", "error", "station", "aired_at", *_SECONDS]
+_KEPT = ["status", "error", "station", "aired_at", *(f"{label}_s" for label in LABEL_NAMES)]
 _KEYS = ["recording", "source_size", "source_version", "will_retry"]
 _SEEN = -1
 
@@ -28,27 +25,26 @@ class Standing(Enum):
 
 
 class DoneIndex:
-    def __init__(self, fs: AbstractFileSystem, root: str, parts: Sequence[Part]) -> None:
-        self.parts: list[Part | None] = list(parts)
-        """Kept up to date by whoever rewrites one."""
+    def __init__(self, snapshot: Snapshot) -> None:
         self._row_of: dict[str, int] = {}
-        versions, tables = [], []
+        versions = [np.empty(0, np.int64)]
+        tables = [SCHEMAS["recordings"].empty_table().select(_KEPT)]
         part_of: list[int] = []
-        paths = [part_path(root, "recordings", part.name) for part in parts]
-        for index, rows in enumerate(read_in_turn(fs, paths, _KEYS + _KEPT)):
+        for index, rows in enumerate(snapshot.read("recordings", _KEYS + _KEPT)):
             names, *state = (rows[key].to_pylist() for key in _KEYS)
             self._row_of.update(zip(names, itertools.count(len(part_of)), strict=False))
             versions.append(np.fromiter(map(hash, zip(*state, strict=True)), np.int64))
             part_of += [index] * len(rows)
             tables.append(rows.select(_KEPT))
-        self._part_of = np.array(part_of, np.int32)
-        self._versions = np.concatenate(versions) if versions else np.empty(0, np.int64)
-        self._rows = pa.concat_tables(tables).combine_chunks() if tables else None
+        self._part_of, self._versions = np.array(part_of, np.int32), np.concatenate(versions)
+        self._rows = pa.concat_tables(tables).combine_chunks()
+        self._station, self._aired_at, self._error = (
+            self._rows[name].combine_chunks() for name in (*OnAir._fields, "error")
+        )
+        self._failed = self._rows["speech_s"].is_null().to_numpy()
+        self._has_error = self._rows["error"].is_valid().to_numpy()
         self._done = np.zeros(len(part_of), bool)
         self._failed_names: dict[int, str] = {}
-        if self._rows is not None:
-            self._station, self._aired_at = (self._rows[n].combine_chunks() for n in OnAir._fields)
-            self._failed = self._rows["speech_s"].is_null().to_numpy()
 
     def __len__(self) -> int:
         return len(self._done)
@@ -66,7 +62,11 @@ class DoneIndex:
             self._failed_names[row] = source.name
         return Standing.DONE, row
 
+    def error(self, row: int) -> str | None:
+        return self._error[row].as_py() if self._has_error[row] else None
+
     def part_of(self, row: int) -> int:
+        """The place in the snapshot of the part that holds the row."""
         return int(self._part_of[row])
 
     def on_air(self, row: int) -> OnAir:
@@ -77,7 +77,5 @@ class DoneIndex:
 
     def tally(self) -> Tally:
         """Of the recordings that were listed and found done."""
-        if self._rows is None:
-            return Tally()
         names = [name for _, name in sorted(self._failed_names.items())]
         return Tally.of(self._rows.filter(self._done), failed_names=names)

@@ -3,32 +3,24 @@
 import logging
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-
-import pyarrow as pa
+from collections.abc import Sequence
 
 from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotated
 from airsift.inputs.listing import look_up
-from airsift.storage.locations import Location
-from airsift.storage.redaction import without_secrets
-from airsift.tables.layout import table_files
-from airsift.tables.parts import read_each
-from airsift.tables.schemas import SCHEMAS
-
-_PARTS_AT_ONCE = 4
+from airsift.tables.snapshot import Snapshot
 
 log = logging.getLogger("airsift")
 
 
 def match_recordings(
-    out: Location, annotated: Sequence[Annotated], *, skip_absent: bool
+    tables: Snapshot, annotated: Sequence[Annotated], *, skip_absent: bool
 ) -> dict[str, Annotated]:
-    """By each one's name in `out`."""
-    matches = _match(out, annotated)
+    """By each one's name in the tables."""
+    matches = _match(tables, annotated)
     matched = {one.recording for one in matches.values()}
     if absent := [one for one in annotated if one.recording not in matched]:
-        cause = f"{absent[0].where}: {absent[0].recording} is not in {without_secrets(str(out))}"
+        cause = f"{absent[0].where}: {absent[0].recording} is not in {tables.out}"
         cause += f", nor are {len(absent) - 1} more" if absent[1:] else ""
         if not (skip_absent and matches):
             raise UsageError(f"{cause}. Label it first, or use the others with --skip-absent.")
@@ -36,19 +28,12 @@ def match_recordings(
     return matches
 
 
-def table_parts(out: Location, table: str, columns: list[str]) -> Iterator[pa.Table]:
-    fs, files = table_files(out, table)
-    yield SCHEMAS[table].empty_table().select(columns)
-    for first in range(0, len(files), _PARTS_AT_ONCE):
-        yield from read_each(fs, files[first : first + _PARTS_AT_ONCE], columns)
-
-
-def _match(out: Location, annotated: Sequence[Annotated]) -> dict[str, Annotated]:
+def _match(tables: Snapshot, annotated: Sequence[Annotated]) -> dict[str, Annotated]:
     """By full name or, where the audio has moved, by the path as the annotations write it."""
     wanted = {stem for one in annotated for stem in _endings(posixpath.basename(one.recording))}
     sizes: dict[str, int | None] = {}
     by_ending = defaultdict(list)
-    for part in table_parts(out, "recordings", ["recording", "source_size"]):
+    for part in tables.read("recordings", ["recording", "source_size"]):
         for name, size in zip(*part.to_pydict().values(), strict=True):
             if posixpath.splitext(name.rpartition("/")[2])[0] in wanted:
                 sizes[name] = size

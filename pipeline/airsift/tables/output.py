@@ -2,178 +2,181 @@
 
 import contextlib
 import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from airsift.errors import AirsiftError, UsageError
-from airsift.storage.locations import (
-    Location,
-    in_parallel,
-    is_local,
-    list_files,
-    locate,
-    remove_file,
-    write_bytes,
-)
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import FIRST_TIMEOUT_S, cause_of, is_store_error, reported, retry
+from airsift.storage.locations import Location
+from airsift.storage.retry import cause_of, in_parallel, is_store_error
 from airsift.tables import layout
-from airsift.tables.layout import Commit, list_parts, part_path, unfinished_commit
+from airsift.tables.damage import find_damage, salvage
 from airsift.tables.lease import Lease
-from airsift.tables.parts import Part, discard
-from airsift.tables.schemas import FORMAT_VERSION, SCHEMAS
+from airsift.tables.parts import Part
+from airsift.tables.reading import present_snapshot, stored_settings
+from airsift.tables.registry import FORMAT_VERSION
+from airsift.tables.snapshot import Moves, Snapshot, entry_number, moves_for
+
+KEEP_REPLACED_S = 6 * 3600
+"""How long a reader may take."""
+CHECKED_BYTES = 256 << 20
+"""Of parts drawn at random, when a job starts: all of them, up to about 4,000 hours."""
+
+_SNAPSHOTS_KEPT = 8
+
+log = logging.getLogger("airsift")
 
 
 class Output:
     """Only the driver holds one. Workers just stage parts."""
 
     def __init__(self, out: Location) -> None:
-        self.fs, self.root = locate(out)
-        self.name = without_secrets(os.fspath(out))
-        self.lease = Lease(self.fs, self.root, name=self.name)
-        self.parts: dict[str, Part] = {}
-        self._in_commit = False
+        self.location, self.lease = out, Lease(out)
+        with out.reported("cannot be written"):
+            self.snapshot = present_snapshot(out)
+        self._has_moves_left = True
 
-    def commit(self, add: Sequence[Part], remove: Sequence[Part] = ()) -> None:
-        """`add` is staged parts. Once the journal is written, a rerun finishes what is left."""
+    @contextlib.contextmanager
+    def writing(
+        self, settings: Mapping[str, Any], defaults: Mapping[str, Any], model: bytes
+    ) -> Iterator[None]:
+        """Takes OUT over, and finishes or mends what earlier jobs left.
+
+        A setting that is newer than OUT counts as having had its value in `defaults`.
+        """
+        with self.location.reported("cannot be written"):
+            _check_settings(self.snapshot, settings, defaults)
+            self.lease.acquire()
+        state = "stopped"
+        try:
+            while not self._take_over(settings, defaults, model):
+                pass  # the last holder got one more commit in
+            self._sweep(layout.STAGING)
+            self.mend(check_all=bool((self.location / layout.DAMAGE_FOUND).info()))
+            yield
+            in_parallel(self._sweep, (layout.STAGING, layout.SHARDS))
+            self._expire()
+            state = "finished"
+        except Exception as error:
+            if self.lease.is_lost():  # whatever failed, that is the cause
+                raise self.lease.lost() from None
+            if not is_store_error(error):
+                raise
+            raise AirsiftError(
+                f"{self.location}: the job had to stop: {cause_of(error)}. What was committed is "
+                "kept. Mend the cause and run the same command again."
+            ) from None
+        finally:
+            self.lease.release(state)
+
+    def commit(
+        self, add: Sequence[Part], remove: Sequence[Part] = (), remove_to: str = layout.REPLACED
+    ) -> None:
+        """`add` is staged parts."""
         if not add and not remove:
             return
-        commit = Commit([part.name for part in add], [part.name for part in remove])
-        if self._in_commit:  # its journal must not be overwritten
-            raise AirsiftError(f"{self.name}: a commit was cut short. Run the job again.")
-        self._in_commit = True
-        self.lease.check()
-        write_bytes(self.fs, f"{self.root}/{layout.JOURNAL}", json.dumps(asdict(commit)).encode())
-        self._carry_out(commit)
-        self._in_commit = False
-        for part in remove:
-            del self.parts[part.name]
-        self.parts |= {part.name: part._replace(staged=False) for part in add}
+        now, gone = time.time(), {part.name for part in remove}
+        kept = [part for part in self.snapshot.parts if part.name not in gone]
+        parts = kept + [part._replace(staged=False) for part in add]
+        replaced = self.snapshot.replaced | dict.fromkeys(gone, now)
+        moves = moves_for(add, remove, remove_to=remove_to)
+        if not self._append(moves, parts=parts, replaced=replaced):
+            raise self.lease.lost()
+        if self.snapshot.number % _SNAPSHOTS_KEPT == 0:
+            self._expire()
 
-    def sweep(self, folder: str) -> None:
-        if leftovers := list(list_files(self.fs, f"{self.root}/{folder}")):
-            self.lease.check()
-            self._remove(leftovers)
+    def mend(self, *, check_all: bool) -> None:
+        out = self.location
+        damage = find_damage(self.snapshot, read_bytes=math.inf if check_all else CHECKED_BYTES)
+        for part in self.snapshot.parts:
+            if lost := damage.get(part.name):
+                files = ", ".join(str(out / layout.part_path(table, part.name)) for table in lost)
+                log.warning("%s: lost or damaged. Its recordings are to be labelled again.", files)
+                self.commit([*filter(None, [salvage(out, part, lost)])], [part], layout.DAMAGED)
+        if check_all:
+            (out / layout.DAMAGE_FOUND).remove()
+        elif damage:
+            self.mend(check_all=True)
 
-    def _carry_out(self, commit: Commit) -> None:
-        # Old rows go before new ones come, and no `recordings` row is ever without its others.
-        for table in reversed(SCHEMAS):
-            self._remove([part_path(self.root, table, name) for name in commit.remove])
-        for table in SCHEMAS:
-            in_parallel(lambda name, t=table: self._publish(t, name), commit.add)  # type: ignore[misc]
-        remove_file(self.fs, f"{self.root}/{layout.JOURNAL}")
-        discard(self.fs, self.root, commit.add)
-
-    def _publish(self, table: str, name: str) -> None:
-        staged, final = (part_path(self.root, table, name, staged=s) for s in (True, False))
+    def _take_over(
+        self, settings: Mapping[str, Any], defaults: Mapping[str, Any], model: bytes
+    ) -> bool:
+        """A commit of no rows. It takes the number that the last holder would need for its next."""
+        self.snapshot, self._has_moves_left = present_snapshot(self.location), True
+        _check_settings(self.snapshot, settings, defaults)
         try:
-            if is_local(self.fs):
-                os.makedirs(os.path.dirname(final), exist_ok=True)
-                os.replace(staged, final)
-            else:
-                retry(lambda: self.fs.cp_file(staged, final))
-        except FileNotFoundError:
-            if not retry(lambda: self.fs.exists(final)):
-                raise
-
-    def _remove(self, paths: Sequence[str]) -> None:
-        in_parallel(lambda path: remove_file(self.fs, path), paths)
-
-    def _recover(self) -> None:
-        if commit := unfinished_commit(self.fs, self.root):
-            self._carry_out(commit)
-        self.sweep(layout.STAGING)
-        found = self._listed()
-        sizes = found["features"]
-        self.parts = {name: Part(name, sizes.get(name, 0)) for name in found["recordings"]}
-        for name in (found["features"].keys() | found["segments"].keys()) - self.parts.keys():
-            marker = part_path(self.root, "recordings", name)
-            if retry(lambda: self.fs.exists(marker)):  # noqa: B023
-                raise AirsiftError(
-                    f"{self.name}: the store's listing left out {marker}. Try again."
-                )
-            self._remove([part_path(self.root, table, name) for table in SCHEMAS])
-
-    def _listed(self) -> dict[str, dict[str, int]]:
-        listings = in_parallel(lambda table: list_parts(self.fs, self.root, table), SCHEMAS)
-        return dict(zip(SCHEMAS, listings, strict=True))
-
-    def _stored_settings(self) -> dict[str, Any] | None:
-        path = f"{self.root}/{layout.SETTINGS}"
-        try:
-            read = retry(lambda: self.fs.cat_file(path), timeout_s=FIRST_TIMEOUT_S)
-        except FileNotFoundError:
-            if any(self._listed().values()):
-                raise UsageError(
-                    f"{self.name}: holds tables, but no {layout.SETTINGS} to say how they were "
-                    "made. Choose another OUT."
-                ) from None
-            return None
-        return json.loads(read)
-
-    def _has_rows(self) -> bool:
-        fs, root = self.fs, self.root
-        return bool(list_parts(fs, root, "recordings") or unfinished_commit(fs, root))
-
-    def _check_settings(self, wanted: Mapping[str, Any]) -> None:
-        stored = self._stored_settings()
-        if stored is None:
-            return
-        if stored["format_version"] > FORMAT_VERSION:
-            raise UsageError(f"{self.name}: written by a newer airsift. Upgrade airsift.")
-        keys = sorted((stored.keys() | wanted.keys()) - {"model"})
-        differing = [key for key in keys if stored.get(key) != wanted.get(key)]
-        if differing and self._has_rows():
-            changes = "; ".join(_change(key, stored, wanted) for key in differing)
-            raise UsageError(
-                f"{self.name}: was labelled with {changes}. One OUT holds one model and one set of "
-                "settings. Choose a new OUT, or repeat the earlier settings (the earlier model is "
-                f"kept: --model {self.name}/{layout.MODEL})."
+            stored_settings(self.location)
+        except AirsiftError:
+            log.warning(
+                "%s: empty or damaged. It is written anew.", self.location / layout.SETTINGS
             )
+        document = json.dumps({"format_version": FORMAT_VERSION, **settings}, indent=1).encode()
+        files = {layout.MODEL: model, layout.SETTINGS: document}
+        staged = {path: f"{layout.STAGING}/{layout.new_part_name()}" for path in files}
+        in_parallel(lambda path: (self.location / staged[path]).write(files[path]), files)
+        return self._append([[(staged[path], path) for path in files]], settings=dict(settings))
+
+    def _append(self, moves: Moves, **changes: Any) -> bool:
+        """The change has happened once it is in the log. Any later job can make its moves."""
+        self._move_files()
+        snapshot = replace(self.snapshot, **changes, moves=moves, job=self.lease.id)
+        since = time.time() - KEEP_REPLACED_S
+        recent = {name: when for name, when in snapshot.replaced.items() if when > since}
+        snapshot = replace(snapshot, number=snapshot.number + 1, replaced=recent)
+        self.lease.check()
+        if not snapshot.append_to_log():
+            return False
+        # After a very long pause, the number was free only because that entry had expired.
+        # No reader heeds it then, and its moves must not be made.
+        self.lease.check()
+        self.snapshot, self._has_moves_left = snapshot, True
+        self._move_files()
+        return True
+
+    def _move_files(self) -> None:
+        out = self.location
+        for moves in self.snapshot.moves if self._has_moves_left else ():
+            in_parallel(lambda move: (out / move[0]).move(out / move[1]), moves)
+        self._has_moves_left = False
+
+    def _expire(self) -> None:
+        oldest, replaced = self.snapshot.number - _SNAPSHOTS_KEPT, self.snapshot.replaced
+        self._sweep(layout.LOG, keep=lambda name: not 0 < entry_number(name) <= oldest)
+        self._sweep(layout.REPLACED, keep=lambda name: name.partition(".")[0] in replaced)
+
+    def _sweep(self, folder: str, keep: Callable[[str], bool] = lambda _: False) -> None:
+        place = self.location / folder
+        if names := [name for name in place.files() if not keep(name)]:
+            self.lease.check()  # after the listing, so that nothing in it can be a later job's
+            in_parallel(lambda name: (place / name).remove(with_folder="/" in name), names)
+
+
+def _check_settings(
+    snapshot: Snapshot, wanted: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> None:
+    out = snapshot.out
+    if not snapshot.parts:
+        return
+    if snapshot.settings is None:
+        raise UsageError(
+            f"{out}: holds tables, but no {layout.SETTINGS} to say how they were made. "
+            "Choose another OUT."
+        )
+    stored = {**defaults, **snapshot.settings}
+    keys = sorted((stored.keys() | wanted.keys()) - {"model"})
+    if differing := [key for key in keys if stored.get(key) != wanted.get(key)]:
+        changes = "; ".join(_change(key, stored, wanted) for key in differing)
+        raise UsageError(
+            f"{out}: was labelled with {changes}. One OUT holds one model and one set of settings. "
+            "Choose a new OUT, or repeat the earlier settings and leave out --model."
+        )
 
 
 def _change(key: str, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str:
     if key == "model_digest":
-        old, new = (f"{side['model']} ({side[key]})" for side in (stored, wanted))
+        old, new = (f"{side.get('model')} ({side.get(key)})" for side in (stored, wanted))
         return f"the model {old}, not {new}"
     return f"{key.replace('_', '-')} {stored.get(key)}, not {wanted.get(key)}"
-
-
-@contextlib.contextmanager
-def open_output(out: Location, *, settings: Mapping[str, Any], model: bytes) -> Iterator[Output]:
-    """Takes OUT over, and finishes or removes what an earlier job left half done."""
-    output = Output(out)
-    settings = {"format_version": FORMAT_VERSION, **settings}
-    with reported(out, "cannot be written"):
-        output._check_settings(settings)
-        output.lease.acquire()
-    state = "stopped"
-    try:
-        with _ending_the_job(output.name):
-            output._check_settings(settings)  # the last holder may have changed them since
-            write_bytes(output.fs, f"{output.root}/{layout.MODEL}", model)
-            document = json.dumps(settings, indent=1).encode()
-            write_bytes(output.fs, f"{output.root}/{layout.SETTINGS}", document)
-            output._recover()
-            yield output
-            output.sweep(layout.STAGING)
-            output.sweep(layout.SHARDS)
-        state = "finished"
-    finally:
-        output.lease.release(state)
-
-
-@contextlib.contextmanager
-def _ending_the_job(name: str) -> Iterator[None]:
-    """Once under way, no store error makes the call a wrong one."""
-    try:
-        yield
-    except Exception as error:
-        if not is_store_error(error):
-            raise
-        raise AirsiftError(
-            f"{name}: the job had to stop: {cause_of(error)}. What was committed is kept. "
-            "Mend the cause and run the same command again."
-        ) from None

@@ -1,103 +1,94 @@
 """Parts: the same recordings' rows in one Parquet file for each table, under one name."""
 
-import os
-import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from fsspec import AbstractFileSystem
 
-from airsift.errors import AirsiftError
-from airsift.inputs.path_pattern import OnAir
-from airsift.storage.locations import in_parallel, remove_file, write_bytes
-from airsift.storage.retry import retry
-from airsift.tables.layout import part_path
-from airsift.tables.rows import Rows, restamped
-from airsift.tables.schemas import SCHEMAS
+from airsift.errors import UsageError
+from airsift.storage.locations import Location
+from airsift.storage.retry import in_parallel
+from airsift.tables import layout
+from airsift.tables.columns import conformed
+from airsift.tables.part_file import FileFacts, PartFile
+from airsift.tables.registry import FORMAT_VERSION, SCHEMAS, VERSION_KEY
+from airsift.tables.rows import Edits, Rows, edited
 
 FULL_PART_BYTES = 32 << 20
-"""Of its `features` file: about 700 hours."""
+"""Of its largest file: about 700 hours."""
 SMALL_PART_BYTES = FULL_PART_BYTES // 4
 
-_FILES_AT_ONCE = 32
+_FILES_AT_ONCE = 16
 _ROW_GROUP_ROWS = 1 << 17
-_WORDY_COLUMNS = ["recording", "label", "content", "station", "status", "model", "codec"]
 
 
 class Part(NamedTuple):
     name: str
-    size: int
-    """Of its `features` file."""
+    files: dict[str, FileFacts]
+    """By table. A part that is older than a table has no file in it."""
+    version: int = FORMAT_VERSION
+    origin: str | None = None
+    """The part of another OUT that `relabel` made it from."""
     staged: bool = False
 
+    @property
+    def size(self) -> int:
+        return max(facts.size for facts in self.files.values())
 
-@dataclass
-class Edits:
-    """What is to change in one committed part."""
+    def file(self, out: Location, table: str) -> PartFile:
+        return PartFile(out, table, self.name, self.files[table], self.staged)
 
-    drop: set[str] = field(default_factory=set)
-    restamp: dict[str, OnAir] = field(default_factory=dict)
-
-
-def stage(fs: AbstractFileSystem, root: str, rows: Rows, *, name: str | None = None) -> Part:
-    """Writes rows where no reader looks. A task that runs twice makes two parts; one is used."""
-    name = name or f"part-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{os.urandom(6).hex()}"
-    files = {table: _parquet(rows[table]) for table in SCHEMAS}
-    in_parallel(lambda t: write_bytes(fs, part_path(root, t, name, staged=True), files[t]), SCHEMAS)
-    return Part(name, len(files["features"]), staged=True)
-
-
-def discard(fs: AbstractFileSystem, root: str, names: Sequence[str]) -> None:
-    """Removes staged parts."""
-    paths = [part_path(root, table, name, staged=True) for name in names for table in SCHEMAS]
-    in_parallel(lambda path: remove_file(fs, path), paths)
-
-
-def rewrite(
-    fs: AbstractFileSystem, root: str, parts: Sequence[Part], edits: Edits | None = None
-) -> Part | None:
-    """Stages the parts' rows as one part. None if no row is left."""
-
-    def read(table: str) -> pa.Table:
-        paths = [part_path(root, table, part.name, staged=part.staged) for part in parts]
-        return pa.concat_tables(read_each(fs, paths))
-
-    rows = dict(zip(SCHEMAS, in_parallel(read, SCHEMAS), strict=True))
-    if edits and edits.drop:
-        rows = _without(rows, edits.drop)
-    if not len(rows["recordings"]):
-        return None
-    return stage(fs, root, restamped(rows, edits.restamp) if edits and edits.restamp else rows)
-
-
-def read_each(
-    fs: AbstractFileSystem, paths: Sequence[str], columns: Sequence[str] | None = None
-) -> list[pa.Table]:
-    """One request a file."""
-
-    def read(path: str) -> pa.Table:
-        data = retry(lambda: fs.cat_file(path))
+    def read(self, out: Location, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """With today's columns, whichever release wrote it. One request."""
+        schema = pa.schema(map(SCHEMAS[table].field, columns or SCHEMAS[table].names))
+        if table not in self.files:
+            return schema.empty_table()
+        data = (file := self.file(out, table)).read()
         try:
-            return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            raise AirsiftError(
-                f"{path}: this part is damaged ({error}). Delete the files of that name from the "
-                "three tables, and run the job again to redo its recordings."
-            ) from None
+            parquet = pq.ParquetFile(pa.BufferReader(data))
+            check_version(int((parquet.metadata.metadata or {}).get(VERSION_KEY, 1)), out)
+            rows = parquet.read(schema.names, use_threads=False)
+            rows.validate(full=file.facts.checksums is None)
+            return conformed(rows, schema)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise file.damaged(f"is damaged ({str(error).strip()})") from None
 
-    return in_parallel(read, paths)
+
+def check_version(version: int, out: Location) -> None:
+    if version > FORMAT_VERSION:
+        raise UsageError(f"{out}: written by a newer airsift. Upgrade airsift to use it.")
 
 
-def read_in_turn(
-    fs: AbstractFileSystem, paths: Sequence[str], columns: Sequence[str] | None = None
+def read_parts(
+    out: Location, parts: Sequence[Part], table: str, columns: Sequence[str] | None = None
 ) -> Iterator[pa.Table]:
-    """For more files than should be in memory at once."""
-    for first in range(0, len(paths), _FILES_AT_ONCE):
-        yield from read_each(fs, paths[first : first + _FILES_AT_ONCE], columns)
+    """One table of each part, a few at a time."""
+    for first in range(0, len(parts), _FILES_AT_ONCE):
+        some = parts[first : first + _FILES_AT_ONCE]
+        yield from in_parallel(lambda part: part.read(out, table, columns), some)
+
+
+def stage(out: Location, rows: Rows, *, origin: str | None = None) -> Part:
+    """Writes rows where no reader looks. A task that runs twice makes two parts; one is used."""
+    name, files = layout.new_part_name(), {table: _parquet(rows[table]) for table in SCHEMAS}
+    in_parallel(lambda t: (out / layout.part_path(t, name, layout.STAGING)).write(files[t]), files)
+    facts = {table: FileFacts.of(data) for table, data in files.items()}
+    return Part(name, facts, origin=origin, staged=True)
+
+
+def discard(out: Location, parts: Sequence[Part]) -> None:
+    """Removes staged parts."""
+    paths = [layout.part_path(t, part.name, layout.STAGING) for part in parts for t in part.files]
+    in_parallel(lambda path: (out / path).remove(), paths)
+
+
+def rewrite(out: Location, parts: Sequence[Part], edits: Edits) -> Part | None:
+    """Stages the parts' rows as one part of today's format. None if no row is left."""
+    tables = in_parallel(lambda table: pa.concat_tables(read_parts(out, parts, table)), SCHEMAS)
+    rows = dict(zip(SCHEMAS, tables, strict=True))
+    rows = edited(rows, edits) if edits else rows
+    return stage(out, rows, origin=parts[0].origin) if len(rows["recordings"]) else None
 
 
 def groups_to_merge(parts: Sequence[Part]) -> list[list[Part]]:
@@ -113,21 +104,13 @@ def groups_to_merge(parts: Sequence[Part]) -> list[list[Part]]:
     return groups
 
 
-def _without(rows: Mapping[str, pa.Table], recordings: Collection[str]) -> Rows:
-    names = pa.array(list(recordings), pa.string())
-    return {
-        name: table.filter(pc.invert(pc.is_in(table["recording"], names)))
-        for name, table in rows.items()
-    }
-
-
 def _parquet(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(
-        table,
+        table.replace_schema_metadata({VERSION_KEY: str(FORMAT_VERSION)}),
         sink,
         compression="zstd",
         row_group_size=_ROW_GROUP_ROWS,
-        use_dictionary=_WORDY_COLUMNS,
+        use_dictionary=[field.name for field in table.schema if field.type == pa.string()],
     )
     return sink.getvalue().to_pybytes()

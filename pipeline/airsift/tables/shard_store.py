@@ -6,25 +6,23 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from fsspec import AbstractFileSystem
 
 from airsift.analysis.extract import ShardFeatures, ShardResult
 from airsift.audio.shards import Shard
 from airsift.audio.timeline import Checkpoint, Clock, Ending, PacketId
 from airsift.audio.track import TrackFacts
-from airsift.storage.locations import write_bytes
-from airsift.storage.retry import retry
+from airsift.storage.locations import Location
 
 
-def save_shard(fs: AbstractFileSystem, path: str, result: ShardResult) -> None:
+def save_shard(file: Location, result: ShardResult) -> None:
     arrays: dict[str, Any] = vars(result.features) if result.features else {}
     rest = json.dumps(asdict(replace(result, features=None)))
     np.savez(buffer := io.BytesIO(), rest=rest, **arrays)
-    write_bytes(fs, path, buffer.getvalue())
+    file.write(buffer.getvalue())
 
 
-def load_shard(fs: AbstractFileSystem, path: str) -> ShardResult:
-    arrays = dict(np.load(io.BytesIO(retry(lambda: fs.cat_file(path))), allow_pickle=False))
+def load_shard(file: Location) -> ShardResult:
+    arrays = dict(np.load(io.BytesIO(file.read()), allow_pickle=False))
     rest = json.loads(arrays.pop("rest").item())
     return ShardResult(
         facts=TrackFacts(**rest["facts"]),

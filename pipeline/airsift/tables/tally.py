@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from fsspec import AbstractFileSystem
 
 from airsift.labels import SHOWN_LABELS
-from airsift.tables.parts import read_in_turn
+from airsift.tables.snapshot import Snapshot
 
 _NUMBER = re.compile(r"(?<![\w-])\d[\d,.]*")
 _MOST_EXAMPLES = 10
@@ -86,10 +85,9 @@ class Tally:
         return "\n".join(lines)
 
 
-def tally_of_files(fs: AbstractFileSystem, paths: Sequence[str]) -> Tally:
-    """Of `recordings` parts."""
+def tally_of(snapshot: Snapshot) -> Tally:
     tally = Tally()
-    for rows in read_in_turn(fs, paths):
+    for rows in snapshot.read("recordings"):
         tally.add(Tally.of(rows))
     return tally
 

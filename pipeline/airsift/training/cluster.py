@@ -14,7 +14,7 @@ from distributed.comm import CommClosedError
 from airsift.engine.cluster import DaskRunner, connect, local_workers
 from airsift.engine.context import WorkerContext
 from airsift.errors import AirsiftError
-from airsift.storage.s3 import AwsSettings, KeysNeededError, s3_file_system
+from airsift.storage.s3 import KeysNeededError
 
 _TRIM_EVERY_S = 0.2
 
@@ -25,15 +25,14 @@ log = logging.getLogger("airsift")
 def training_cluster(
     workers: int | None, scheduler: str | None, client: Client | None, *, on_s3: bool
 ) -> Iterator[tuple[Client, WorkerContext]]:
-    aws = AwsSettings.of_this_process(withhold_keys=True)
-    context = WorkerContext(local_workers(workers, scheduler, client), aws=aws)
+    context = WorkerContext(local_workers(workers, scheduler, client))
     with connect(client=client, scheduler=scheduler, workers=workers) as client, _trimming():
         try:
             if not client.nthreads():
                 log.info("Waiting for workers")
                 client.wait_for_workers(1)
             if on_s3 and any(client.run(_lacks_keys, context).values()):
-                aws.release_keys()
+                context.aws.release_keys()
             yield client, context
         except (CancelledError, CommClosedError, KilledWorker) as error:
             raise AirsiftError(
@@ -44,9 +43,8 @@ def training_cluster(
 
 
 def _lacks_keys(context: WorkerContext) -> bool:
-    context.enter()
     try:
-        s3_file_system(retrying=False)
+        context.aws.file_system()
     except KeysNeededError:
         return True
     return False

@@ -4,6 +4,7 @@ Audio goes through the decoders and steps that `label` uses. Each future holds a
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,11 +17,11 @@ from airsift.analysis.extract import Scorer, ShardResult
 from airsift.audio.shards import Shard, first_shard
 from airsift.engine.context import WorkerContext
 from airsift.errors import RecordingError
-from airsift.inputs.sources import Source, full_location
-from airsift.storage.locations import Location, locate
-from airsift.tables.layout import table_files
-from airsift.tables.parts import read_each
-from airsift.tables.rows import stored_pieces
+from airsift.inputs.sources import Source
+from airsift.storage.locations import Location
+from airsift.tables.features import stored_pieces
+from airsift.tables.parts import Part
+from airsift.tables.snapshot import Snapshot
 from airsift.training.supervision import AnnotatedFeatures, Supervision
 
 Batch = dict[str, AnnotatedFeatures | RecordingError]
@@ -55,14 +56,16 @@ def extract_audio(
 
 
 def extract_stored(
-    client: Client, context: WorkerContext, out: Location, supervisions: Mapping[str, Supervision]
+    client: Client,
+    context: WorkerContext,
+    tables: Snapshot,
+    supervisions: Mapping[str, Supervision],
 ) -> Iterator[Future]:
     """From the `features` table, a part to a task. `supervisions` is by name in that table."""
     shared: Future = client.submit(partial(dict, supervisions), pure=False)
-    for path in table_files(out, "features")[1]:
-        yield client.submit(
-            partial(_extract_part, context, full_location(out), path), shared, pure=False
-        )
+    out = replace(tables.out.resolved(), aws=context.aws)
+    for part in tables.parts:
+        yield client.submit(partial(_extract_part, out, part), shared, pure=False)
 
 
 def _plan(context: WorkerContext, source: Source) -> list[Shard]:
@@ -107,11 +110,8 @@ def _extract_pack(
     return batch
 
 
-def _extract_part(
-    context: WorkerContext, out: str, path: str, supervisions: Mapping[str, Supervision]
-) -> Batch:
-    context.enter()
-    (features,) = read_each(locate(out)[0], [path])
+def _extract_part(out: Location, part: Part, supervisions: Mapping[str, Supervision]) -> Batch:
+    features = part.read(out, "features")
     features = features.filter(pc.is_in(features["recording"], pa.array(list(supervisions))))
     firsts = np.flatnonzero(features["start_s"].to_numpy() == 0)
     batch: Batch = {}

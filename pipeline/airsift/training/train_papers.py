@@ -16,9 +16,10 @@ from airsift.models.base import Model
 from airsift.models.probabilities import LEARNT_LABELS
 from airsift.models.recipes import Recipe
 from airsift.spans import error_rate
-from airsift.storage.locations import Location
+from airsift.storage.locations import PathOrUrl
 from airsift.storage.s3 import S3_SCHEMES
 from airsift.tables.matching import match_recordings
+from airsift.tables.reading import open_tables
 from airsift.training.cluster import training_cluster
 from airsift.training.extract import extract_audio, extract_stored
 from airsift.training.supervision import frames_by_tick
@@ -32,7 +33,7 @@ def train_papers(
     recipe: Recipe,
     *,
     held_out: float = 0.2,
-    stored: Location | None = None,
+    stored: PathOrUrl | None = None,
     skip_absent: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -44,17 +45,17 @@ def train_papers(
     if stored and recipe.on == "frames":
         raise UsageError("The features table holds no frames. With --stored, fit --on rows.")
     names = [one.recording for one in annotated]
-    if stored:
-        matches = match_recordings(stored, annotated, skip_absent=skip_absent)
+    if tables := open_tables(stored) if stored else None:
+        matches = match_recordings(tables, annotated, skip_absent=skip_absent)
         names, annotated = list(matches), list(matches.values())
     labels, supervisions = _labels_in(annotated), plan_supervisions(annotated, held_out)
     on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
 
     with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, context):
         training_set = TrainingSet(client, context, labels, recipe.features)
-        if stored:
+        if tables:
             batches = extract_stored(
-                client, context, stored, dict(zip(names, supervisions, strict=True))
+                client, context, tables, dict(zip(names, supervisions, strict=True))
             )
         else:
             by_source = dict(zip((one.source for one in annotated), supervisions, strict=True))

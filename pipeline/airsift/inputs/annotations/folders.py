@@ -13,70 +13,64 @@ from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.sheets import SHEET_SUFFIXES
 from airsift.inputs.sources import is_hidden, is_sidecar
 from airsift.inputs.walk import Walker
-from airsift.storage.locations import is_url, locate
-from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import retry
+from airsift.storage.locations import Location
 
 log = logging.getLogger("airsift")
 
 
-def folder_marks(folder: str, spellings: Spellings) -> Iterator[Annotation]:
-    fs, root = locate(folder)
-    shown = without_secrets(folder)
+def folder_marks(folder: Location, spellings: Spellings) -> Iterator[Annotation]:
+    root = folder.path
     sidecars = _sidecars_by_audio(_files_below(folder))
     has_sidecars, bare = any(sidecars.values()), 0
     for path, own in sidecars.items():
-        audio = _location(folder, root, path)
+        audio = _below(folder, path)
         folders = path[len(posixpath.dirname(root)) :].strip("/").split("/")[:-1]
         # Folders below the given one come first. An initial is a spelling for rows, not folders.
         known = [one for one in folders[1:] + folders[:1] if one in spellings and len(one) > 1]
         if own:
             for sidecar in own:
-                yield from sidecar_marks(_location(folder, root, sidecar), audio, spellings)
+                yield from sidecar_marks(_below(folder, sidecar), audio.text, spellings)
         elif known or (folders[1:] and not has_sidecars):
-            yield Annotation(
-                without_secrets(audio), audio, 0.0, math.inf, (known or folders[1:])[0]
-            )
+            yield Annotation(str(audio), audio.text, 0.0, math.inf, (known or folders[1:])[0])
         else:
             bare += 1
     if bare == len(sidecars):
-        tables = [p for p in fs.ls(root, detail=False) if p.lower().endswith(SHEET_SUFFIXES)]
+        tables = [p for p in _paths_in(folder) if p.lower().endswith(SHEET_SUFFIXES)]
         raise UsageError(
-            f"{shown}: holds neither sidecars nor a folder per class."
-            + (f" To use a table, name it: {_location(shown, root, min(tables))}" if tables else "")
+            f"{folder}: holds neither sidecars nor a folder per class."
+            + (f" To use a table, name it: {_below(folder, min(tables))}" if tables else "")
         )
     if bare:
-        log.warning("%s: %d recordings have no sidecar, and are left out.", shown, bare)
+        log.warning("%s: %d recordings have no sidecar, and are left out.", folder, bare)
 
 
-def pair_marks(file: str, spellings: Spellings) -> Iterator[Annotation]:
+def pair_marks(file: Location, spellings: Spellings) -> Iterator[Annotation]:
     """`file` is a recording or a sidecar, and the other lies beside it."""
-    fs, path = locate(file)
-    folder, root, stem = posixpath.dirname(file) or ".", *posixpath.split(path)
-    beside = retry(lambda: fs.ls(root, detail=False))
-    stem = posixpath.join(root, stem.partition(".")[0])
+    folder, (root, name) = Location(posixpath.dirname(file.text) or "."), posixpath.split(file.path)
+    stem = posixpath.join(root, name.partition(".")[0])
+    beside = (path for path in _paths_in(folder) if path.startswith(stem))
     pairs = [
-        (_location(folder, root, sidecar), _location(folder, root, audio))
-        for audio, own in _sidecars_by_audio(p for p in beside if p.startswith(stem)).items()
+        (_below(folder, sidecar), _below(folder, audio).text)
+        for audio, own in _sidecars_by_audio(beside).items()
         for sidecar in own
-        if path in (audio, sidecar)
+        if file.path in (audio, sidecar)
     ]
     if not pairs:
         raise UsageError(
-            f"{without_secrets(file)}: not a table, a Label Studio export or a recording with "
+            f"{file}: not a table, a Label Studio export or a recording with "
             f"a sidecar of the same name ({', '.join(SIDECAR_SUFFIXES)})."
         )
     for sidecar, audio in pairs:
         yield from sidecar_marks(sidecar, audio, spellings)
 
 
-def _files_below(folder: str) -> set[str]:
+def _files_below(folder: Location) -> set[str]:
     """The recordings that `label` finds and the sidecars beside them, or else every sidecar."""
-    fs, root = locate(folder)
     found = Walker().walk(folder)
-    audio = {locate(source.location)[1] if is_url(folder) else path for path, source in found}
+    audio = {path if folder.is_local else source.location.path for path, source in found}
     folders = {posixpath.dirname(path) for path in audio}
-    others = [p for one in folders for p in fs.ls(one, detail=False)] if audio else fs.find(root)
+    others = [path for one in folders for path in _paths_in(_below(folder, one))]
+    others = others or [f"{folder.path}/{name}" for name in folder.files()]
     return audio | {p for p in others if _is_label_file(p) and not is_hidden(posixpath.basename(p))}
 
 
@@ -97,6 +91,10 @@ def _is_label_file(path: str) -> bool:
     return path.lower().endswith(SIDECAR_SUFFIXES)
 
 
-def _location(folder: str, root: str, path: str) -> str:
-    """`path` lies below `root`, which is `folder` as its file system spells it."""
-    return posixpath.join(folder, path.removeprefix(root).lstrip("/"))
+def _paths_in(folder: Location) -> list[str]:
+    return folder.call(lambda fs, path: fs.ls(path, detail=False))
+
+
+def _below(folder: Location, path: str) -> Location:
+    """`path` is as the folder's file system spells it."""
+    return folder / path.removeprefix(folder.path).lstrip("/")

@@ -10,7 +10,7 @@ from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import beside, opened
-from airsift.storage.redaction import without_secrets
+from airsift.storage.locations import Location
 
 CONTROL = "label"
 _LOCAL_FILES = "/data/local-files/"
@@ -18,9 +18,9 @@ _LOCAL_FILES = "/data/local-files/"
 log = logging.getLogger("airsift")
 
 
-def label_studio_marks(location: str) -> Iterator[Annotation]:
+def label_studio_marks(location: Location) -> Iterator[Annotation]:
     """Only what a person submitted counts: never predictions, drafts or skipped tasks."""
-    name = without_secrets(location)
+    name = str(location)
     with opened(location) as file:
         text = file.read().decode("utf-8-sig")
     where, untouched = name, 0
@@ -39,7 +39,7 @@ def label_studio_marks(location: str) -> Iterator[Annotation]:
         log.warning("%s: %d tasks have no submitted labels, and are left out.", name, untouched)
 
 
-def _task_marks(task: dict[str, Any], location: str, where: str) -> Iterator[Annotation]:
+def _task_marks(task: dict[str, Any], location: Location, where: str) -> Iterator[Annotation]:
     file = task["data"].get("recording") or task["data"]["audio"]
     if file.startswith(_LOCAL_FILES):
         file = parse_qs(urlsplit(file).query)["d"][0]

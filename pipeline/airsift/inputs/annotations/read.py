@@ -1,6 +1,5 @@
 """From whatever the user names to one `Annotated` per recording."""
 
-import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,60 +14,56 @@ from airsift.inputs.annotations.spelling import LabelMap, Spellings
 from airsift.inputs.annotations.table import table_marks
 from airsift.inputs.listing import look_up
 from airsift.inputs.sheets import SHEET_SUFFIXES, WORKBOOK_SUFFIXES
-from airsift.inputs.sources import Source, full_location, source_at
+from airsift.inputs.sources import Source, source_at
 from airsift.labels import Label
-from airsift.storage.locations import Location, in_parallel, locate
+from airsift.storage.locations import Location, PathOrUrl, locations_of
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import reported
-
-
-def locations_of(sources: Location | Iterable[Location]) -> list[str]:
-    return [
-        os.fspath(s) for s in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-    ]
+from airsift.storage.retry import in_parallel
 
 
 def read_annotations(
-    sources: Location | Iterable[Location], *, label_map: LabelMap = None, must_exist: bool = True
+    sources: PathOrUrl | Iterable[PathOrUrl | Location],
+    *,
+    label_map: LabelMap = None,
+    must_exist: bool = True,
 ) -> list[Annotated]:
     """In order of name. Raises UsageError, with the row, for the first thing that is wrong."""
     spellings, locations = Spellings(label_map), locations_of(sources)
-    source_of = cache(lambda file: source_at(full_location(file), None, ""))
+    source_of = cache(lambda file: source_at(Location(file).resolved().text))
     short_names: dict[Source, str] = {}
     marks: dict[Source, list[Annotation]] = defaultdict(list)
     labels: dict[Source, list[Label]] = defaultdict(list)
     for location in locations:
-        with reported(location, "cannot be read"):
+        with location.reported("cannot be read"):
             folder, own_marks = _open(location, spellings)
             # A span of no length, such as Audacity's point label, says nothing of any time.
             for mark in (mark for mark in own_marks if mark.end > mark.start):
                 if (label := spellings.label(mark.label, mark.where)) is None:
                     continue
                 if (source := source_of(mark.file)) not in short_names:
-                    below = locate(mark.file)[1].removeprefix(f"{folder}/")
+                    below = Location(mark.file).path.removeprefix(f"{folder}/")
                     short_names[source] = without_secrets(below)
                 marks[source].append(mark)
                 labels[source].append(label)
     if not marks:
-        given = without_secrets(", ".join(locations)) or "ANNOTATIONS"
+        given = ", ".join(map(str, locations)) or "ANNOTATIONS"
         raise UsageError(f"{given}: no labelled time.")
     by_name = sorted(marks, key=lambda source: source.name)
     annotated = [merge_marks(one, short_names[one], marks[one], labels[one]) for one in by_name]
     return _looked_up(annotated) if must_exist else annotated
 
 
-def _open(location: str, spellings: Spellings) -> tuple[str, Iterator[Annotation]]:
+def _open(location: Location, spellings: Spellings) -> tuple[str, Iterator[Annotation]]:
     """The folder that its file names start at, and its marks."""
-    fs, path = locate(location)
-    name, folder = without_secrets(location), posixpath.dirname(path)
+    name, folder = str(location), posixpath.dirname(location.path)
     if name.lower().endswith(SHEET_SUFFIXES + WORKBOOK_SUFFIXES):
         return folder, table_marks(location)
     if name.lower().endswith(".json"):
         return folder, label_studio_marks(location)
-    if fs.isdir(path):
-        return path, folder_marks(location, spellings)
-    if not fs.exists(path):
+    if not (details := location.info()):
         raise UsageError(f"{name}: no such file or folder.")
+    if details["type"] == "directory":
+        return location.path, folder_marks(location, spellings)
     return folder, pair_marks(location, spellings)
 
 

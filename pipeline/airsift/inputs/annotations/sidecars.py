@@ -13,7 +13,7 @@ from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import opened
-from airsift.storage.redaction import without_secrets
+from airsift.storage.locations import Location
 
 SIDECAR_SUFFIXES = (".txt", ".lab", ".mud", ".mirex", ".textgrid")
 
@@ -21,13 +21,13 @@ _MOST_LABELS = 12
 _HOLDS_A_TIME = re.compile(r'([^\t]*\t)?[\s"]*[-+.,]?\d')
 
 
-def sidecar_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Annotation]:
-    if location.lower().endswith(".textgrid"):
+def sidecar_marks(location: Location, audio: str, spellings: Spellings) -> Iterator[Annotation]:
+    if str(location).lower().endswith(".textgrid"):
         return _textgrid_marks(location, audio, spellings)
     return _line_marks(location, audio)
 
 
-def _line_marks(location: str, audio: str) -> Iterator[Annotation]:
+def _line_marks(location: Location, audio: str) -> Iterator[Annotation]:
     """`start end label` on each line, which serves Audacity and MIREX alike."""
     with opened(location) as file:
         lines = io.TextIOWrapper(file, encoding="utf-8-sig").readlines()
@@ -40,14 +40,13 @@ def _line_marks(location: str, audio: str) -> Iterator[Annotation]:
     }
     times = TimeReader((cell for cells in rows.values() for cell in cells[:2]), separator="\t")
     for number, cells in rows.items():
-        where = f"{without_secrets(location)}, row {number}"
+        where = f"{location}, row {number}"
         if len(cells) < 3 or (not cells[2] and cells[0] != cells[1]):
             raise UsageError(f"{where}: expected start, end and label, with tabs between them.")
         yield Annotation(where, audio, *times.span(cells[0], cells[1], where), cells[2])
 
 
-def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator[Annotation]:
-    name = without_secrets(location)
+def _textgrid_marks(location: Location, audio: str, spellings: Spellings) -> Iterator[Annotation]:
     with opened(location) as file:
         data = file.read()
         # Part of the format: Praat writes UTF-16 as soon as a text is not ASCII.
@@ -56,7 +55,7 @@ def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator
     try:
         tiers = parseTextgridStr(text)["tiers"]
     except (PraatioException, ValueError, LookupError, AttributeError) as error:
-        raise UsageError(f"{name}: not a TextGrid in Praat's text format ({error}).") from None
+        raise UsageError(f"{location}: not a TextGrid in Praat's text format ({error}).") from None
     tiers = [t | {"entries": list(t["entries"])} for t in tiers if t["class"] == "IntervalTier"]
     telling = [
         tier
@@ -67,7 +66,7 @@ def _textgrid_marks(location: str, audio: str, spellings: Spellings) -> Iterator
     # A tier of words or speakers is passed over, unless nothing else is there.
     for tier in telling or tiers:
         for start, end, text in tier["entries"]:
-            where = f"{name}, tier {tier['name']!r} at {start} s"
+            where = f"{location}, tier {tier['name']!r} at {start} s"
             by_tier = text not in spellings and tier["name"] in spellings
             label = tier["name"] if by_tier else text
             yield Annotation(where, audio, *times.span(start, end, where), label)

@@ -7,6 +7,7 @@ from functools import cache, partial
 from airsift.inputs.annotations.annotated import Annotation
 from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import beside, read_sheet
+from airsift.storage.locations import Location
 
 _COLUMNS = {
     "file": ("filename", "file_name", "recording", "path", "file_path", "audio"),
@@ -18,7 +19,7 @@ _COLUMNS = {
 }
 
 
-def table_marks(location: str) -> Iterator[Annotation]:
+def table_marks(location: Location) -> Iterator[Annotation]:
     rows = list(read_sheet(location, _COLUMNS, required=("file", "start", "end", "label")))
     times = TimeReader(
         (row.cells[name] for row in rows for name in ("start", "end")),

@@ -17,7 +17,7 @@ from airsift.results.export.shaping import Span, spans_of_talk
 from airsift.results.mirror import Mirror
 from airsift.results.query.database import batches_of, connect, narrow
 from airsift.results.query.selection import Names, Selection, as_names
-from airsift.storage.locations import Location
+from airsift.storage.locations import PathOrUrl
 
 LABEL_STUDIO = "label-studio"
 
@@ -25,8 +25,8 @@ log = logging.getLogger("airsift")
 
 
 def export(
-    out: Location,
-    output: Location,
+    out: PathOrUrl,
+    output: PathOrUrl,
     *,
     format: str,
     recording: Names = None,
@@ -39,7 +39,7 @@ def export(
     speech_spans: bool = False,
     pad_seconds: float = 0.5,
     max_seconds: float = 30.0,
-    root: Location | None = None,
+    root: PathOrUrl | None = None,
     audio_url: str | None = None,
     overwrite: bool = False,
 ) -> list[str]:

@@ -1,30 +1,27 @@
 """A DuckDB connection in which the tables of an OUT, and the ready views, can be queried."""
 
-import glob
 import os
-import posixpath
+import re
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
-import fsspec
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
-from fsspec import AbstractFileSystem
 
 from airsift.errors import AirsiftError, UsageError
 from airsift.inputs.zones import zone_named
+from airsift.results.query.part_store import PartStore
 from airsift.results.query.periods import local_days
 from airsift.results.query.selection import Selection, literal
 from airsift.results.query.views import SHARE_VIEWS, VIEWS
-from airsift.storage.locations import Location, is_local, locate
-from airsift.storage.redaction import without_secrets
-from airsift.tables.layout import table_files
-from airsift.tables.schemas import SCHEMAS
+from airsift.storage.locations import PathOrUrl
+from airsift.tables.reading import open_tables
+from airsift.tables.registry import FORMAT_VERSION, SCHEMAS
 
-NAMES = (*reversed(SCHEMAS), *VIEWS)
+NAMES = (*SCHEMAS, *VIEWS)
 
 _NO_SURPRISES = {
     "autoinstall_known_extensions": False,
@@ -33,11 +30,13 @@ _NO_SURPRISES = {
 }
 _FRUGAL = {"memory_limit": "1GB", "threads": min(4, os.cpu_count() or 1)}
 _NOT_THE_CALLERS_FAULT = (duckdb.IOException, duckdb.OutOfMemoryException)
+_OWN_ERROR = re.compile(r"\b(?:DamagedPart|Airsift|Usage)Error: (.*)")
+"""DuckDB passes on only the text of what `PartStore` raises."""
 
 
 @contextmanager
 def connect(
-    out: Location,
+    out: PathOrUrl,
     names: Collection[str] = NAMES,
     *,
     timezone: str | None = None,
@@ -47,7 +46,8 @@ def connect(
 
     If `frugal`, it takes about 1 GB on any machine. What does not fit spills to a temporary folder.
     """
-    zone = zone_named(timezone)
+    zone, snapshot = zone_named(timezone), open_tables(out)
+    store, all_alike = PartStore(snapshot), all(p.version == FORMAT_VERSION for p in snapshot.parts)
     with tempfile.TemporaryDirectory(prefix="airsift-") as scratch:
         config: dict[str, Any] = {**_NO_SURPRISES, "temp_directory": scratch}
         config |= _FRUGAL if frugal else {}
@@ -59,16 +59,17 @@ def connect(
                     db.execute("SET enable_progress_bar = false")
                 db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
                 views = [name for name in VIEWS if name in names]
-                store = _remote_store(db, out)
-                for table in SCHEMAS:
-                    if table in names or (views and table != "features"):
-                        _attach(db, out, table, store)
+                wanted = {*names, *re.findall(r"\w+", " ".join(VIEWS[name] for name in views))}
+                db.register_filesystem(store)
+                for table in filter(wanted.__contains__, SCHEMAS):
+                    _attach(db, table, store.paths(table), all_alike=all_alike)
                 add_views(db, views, timezone)
                 yield db
             except duckdb.Error as error:
-                cause = without_secrets(f"{os.fspath(out)}: {error}")
-                kind = AirsiftError if isinstance(error, _NOT_THE_CALLERS_FAULT) else UsageError
-                raise kind(cause) from None
+                if found := _OWN_ERROR.search(str(error)):
+                    raise AirsiftError(found[1]) from None
+                is_mistake = not isinstance(error, _NOT_THE_CALLERS_FAULT)
+                raise (UsageError if is_mistake else AirsiftError)(f"{out}: {error}") from None
 
 
 def batches_of(rows: DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
@@ -76,7 +77,7 @@ def batches_of(rows: DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
     try:
         yield from filter(len, rows.to_arrow_reader(50_000))
     except OSError as error:  # Arrow's name for whatever goes wrong after the first batch
-        raise AirsiftError(without_secrets(f"The query stopped early: {error}")) from None
+        raise duckdb.IOException(f"The query stopped early: {error}") from None
 
 
 def narrow(db: DuckDBPyConnection, selection: Selection, timezone: str | None) -> None:
@@ -102,36 +103,12 @@ def add_views(db: DuckDBPyConnection, names: Collection[str], timezone: str | No
         db.execute(f"CREATE VIEW {name} AS {VIEWS[name]}")
 
 
-def _remote_store(db: DuckDBPyConnection, out: Location) -> AbstractFileSystem | None:
-    """Lets DuckDB read `out` through fsspec, if it is not on a local disk."""
-    fs, _ = locate(out, retrying=True)
-    if is_local(fs):
-        return None
-    if "s3" in fs.protocol:
-        # DuckDB asks about each file a dozen times. A client of its own can answer from one
-        # listing, and fetch little more than the columns wanted.
-        own = {"skip_instance_cache": True, "use_listings_cache": True, "default_block_size": 2**18}
-        fs = fsspec.filesystem("s3", **(fs.storage_options | own))
-    db.register_filesystem(fs)
-    return fs
-
-
-def _attach(
-    db: DuckDBPyConnection, out: Location, table: str, store: AbstractFileSystem | None
-) -> None:
-    _, paths = table_files(out, table)
-    if store:
-        for folder in set(map(posixpath.dirname, paths)):
-            store.ls(folder)
-        paths = [store.unstrip_protocol(path) for path in paths]
+def _attach(db: DuckDBPyConnection, table: str, paths: list[str], *, all_alike: bool) -> None:
     db.from_arrow(SCHEMAS[table].empty_table()).create(f"internal.no_{table}")
     rows = f"FROM internal.no_{table}"
     if paths:
-        # DuckDB takes each name as a glob, and a folder named `a=b` as a column.
-        files = ", ".join(literal(glob.escape(path)) for path in paths)
-        rows = f"FROM read_parquet([{files}], hive_partitioning = false)"
-        if absent := sorted(set(SCHEMAS[table].names) - set(db.sql(rows).columns)):
-            # Tables that another tool rewrote may have kept only the main columns.
-            rows += f" LEFT JOIN (SELECT {', '.join(absent)} FROM internal.no_{table}) ON false"
+        files = f"read_parquet([{', '.join(map(literal, paths))}], union_by_name = {not all_alike})"
+        # Older parts, and tables that another tool rewrote, lack some columns.
+        rows = f"FROM {files}" if all_alike else f"{rows} UNION ALL BY NAME FROM {files}"
     db.execute(f"CREATE VIEW internal.{table} AS {rows}")
     db.execute(f"CREATE VIEW {table} AS FROM internal.{table}")

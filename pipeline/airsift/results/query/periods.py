@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from airsift.tables.schemas import UTC_TIME
+from airsift.tables.columns import UTC_TIME
 
 GRAINS = ("hour", "day", "month")
 

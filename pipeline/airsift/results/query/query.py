@@ -10,13 +10,13 @@ from duckdb import DuckDBPyRelation
 
 from airsift.errors import UsageError
 from airsift.results.query.database import NAMES, connect
-from airsift.storage.locations import Location
+from airsift.storage.locations import PathOrUrl
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
 def query(
-    out: Location, sql: str, *, timezone: str | None = None, parameters: Parameters = None
+    out: PathOrUrl, sql: str, *, timezone: str | None = None, parameters: Parameters = None
 ) -> pa.Table:
     """Run DuckDB SQL over the tables in `out` and the ready views (see `docs/queries.md`).
 
@@ -29,7 +29,7 @@ def query(
 
 @contextmanager
 def answer(
-    out: Location, sql: str, *, timezone: str | None = None, parameters: Parameters = None
+    out: PathOrUrl, sql: str, *, timezone: str | None = None, parameters: Parameters = None
 ) -> Iterator[DuckDBPyRelation | None]:
     """The rows of the last statement, not yet computed. None for one like COPY, which has none."""
     if not sql.strip(" \t\r\n;"):

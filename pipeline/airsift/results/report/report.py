@@ -15,16 +15,15 @@ from airsift.results.query.database import add_views, connect, narrow
 from airsift.results.query.selection import Names, Selection
 from airsift.results.report.summary import summary
 from airsift.results.report.timelines import timelines
-from airsift.storage.locations import Location, locate, write_bytes
+from airsift.storage.locations import Location, PathOrUrl
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import reported
 
 _SCRIPTS = ("common.js", "charts.js", "timeline.js", "recordings.js", "main.js")
 
 
 def report(
-    out: Location,
-    output: Location,
+    out: PathOrUrl,
+    output: PathOrUrl,
     *,
     title: str = "Airtime report",
     timezone: str | None = None,
@@ -32,7 +31,7 @@ def report(
     station: Names = None,
     since: str | date | None = None,
     until: str | date | None = None,
-    root: Location | None = None,
+    root: PathOrUrl | None = None,
     audio_url: str | None = None,
 ) -> None:
     """Write a report on the tables in `out` to the file `output`. See `docs/report.md`."""
@@ -49,8 +48,8 @@ def report(
             **summary(db),
         }
         content["timelines"] = timelines(db, first=[row["recording"] for row in content["deadAir"]])
-    with reported(output, "cannot be written"):
-        write_bytes(*locate(output), _page(content).encode())
+    with (file := Location.of(output)).reported("cannot be written"):
+        file.write(_page(content).encode())
 
 
 def _page(content: dict[str, Any]) -> str:
