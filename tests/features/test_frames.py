@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from airsift.features.frames import Frames, frame_blocks, frames_of
+from jobs import filter_banks
 from tests.support.media import RATE, demo
 
 # One block and what it looks ahead to, so that the mean taken away is the same throughout.
@@ -31,6 +32,14 @@ def rms(window):
 def mel_db(**settings):
     mel = librosa.feature.melspectrogram(y=SAMPLES.astype(float), **BANDS, **settings)
     return librosa.power_to_db(mel, top_db=None)
+
+
+def test_the_stored_filter_banks_are_those_that_the_job_writes():
+    with np.load(filter_banks.FILE) as stored:
+        made = dict(filter_banks.matrices())
+        assert sorted(stored) == sorted(made)
+        for name, matrix in made.items():
+            assert_allclose(stored[name], matrix, rtol=1e-6, atol=1e-12)
 
 
 def test_centroid():
@@ -61,7 +70,7 @@ def test_fluxes():
     shapes = MAGNITUDES / MAGNITUDES.sum(axis=1, keepdims=True)
     assert_allclose(FRAMES.flux, (np.diff(shapes, axis=0) ** 2).sum(axis=1)[:500], rtol=2e-3)
     distance = np.linalg.norm(np.diff(MAGNITUDES, axis=0), axis=1)
-    assert_allclose(FRAMES.raw_flux, distance[:500] / 161, rtol=2e-3)
+    assert_allclose(FRAMES.spectrum_flux, distance[:500] / 161, rtol=2e-3)
 
 
 def test_mel_and_mfccs():
@@ -69,7 +78,7 @@ def test_mel_and_mfccs():
     assert_allclose(librosa.power_to_db(FRAMES.mel, top_db=None), long.T, atol=0.01)
     assert_allclose(FRAMES.mfcc, librosa.feature.mfcc(S=long, n_mfcc=4).T, atol=0.01)
     assert_allclose(
-        FRAMES.mfcc_sum, librosa.feature.mfcc(S=short, n_mfcc=13).sum(axis=0), atol=0.02
+        FRAMES.sum_mfcc, librosa.feature.mfcc(S=short, n_mfcc=13).sum(axis=0), atol=0.02
     )
     assert_allclose(FRAMES.c0_db, short.mean(axis=0), atol=0.01)
 

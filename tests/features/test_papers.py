@@ -74,9 +74,9 @@ def test_the_six_features_at_100_hz(frame):
     expected = {
         "amr": np.ptp(envelope) / (envelope.max() + envelope.min()),
         "hzcrr": smoothed(high_zcr_share),
-        "vsf": variation(FRAMES.raw_flux, 20) / around(FRAMES.energy_20ms, frame, 100).mean(),
+        "vsf": variation(FRAMES.spectrum_flux, 20) / around(FRAMES.energy_20ms, frame, 100).mean(),
         "lster": smoothed(low_energy_share),
-        "var_mfcc": variation(FRAMES.mfcc_sum, 10),
+        "var_mfcc": variation(FRAMES.sum_mfcc, 10),
         "met": min(run, 300) / 100,
     }
     assert_allclose(

@@ -25,9 +25,9 @@ def castan_features(frames: Frames) -> Floats:
     features = (
         amr(frames.rms),
         hzcrr(frames.zcr),
-        vsf(frames.raw_flux, frames.energy_20ms),
+        vsf(frames.spectrum_flux, frames.energy_20ms),
         lster(frames.energy_20ms),
-        var_mfcc(frames.mfcc_sum),
+        var_mfcc(frames.sum_mfcc),
         met(frames.c0_db),
     )
     return np.stack(features, dtype=np.float32).T
@@ -46,9 +46,9 @@ def hzcrr(zcr: Floats) -> Floats:
     return _smoothed_share(_seconds_around(zcr) > 1.5 * _mean(zcr, SECOND).astype(np.float32))
 
 
-def vsf(raw_flux: Floats, energy: Floats) -> NDArray[np.float64]:
+def vsf(spectrum_flux: Floats, energy: Floats) -> NDArray[np.float64]:
     """The variance of equation 3 over 0.2 s, relative to the second's power."""
-    return _variation(raw_flux, SECOND // 5) / (np.maximum(_mean(energy, SECOND), 0) + _TINY)
+    return _variation(spectrum_flux, SECOND // 5) / (np.maximum(_mean(energy, SECOND), 0) + _TINY)
 
 
 def lster(energy: Floats) -> Floats:
@@ -56,9 +56,9 @@ def lster(energy: Floats) -> Floats:
     return _smoothed_share(_seconds_around(energy) < 0.5 * _mean(energy, SECOND).astype(np.float32))
 
 
-def var_mfcc(mfcc_sum: Floats) -> NDArray[np.float64]:
+def var_mfcc(sum_mfcc: Floats) -> NDArray[np.float64]:
     """Equation 5, with the square that the paper leaves out, over 0.1 s."""
-    return _variation(mfcc_sum, SECOND // 10)
+    return _variation(sum_mfcc, SECOND // 10)
 
 
 def met(c0_db: Floats) -> NDArray[np.float64]:

@@ -14,7 +14,6 @@ def cell_statistics(frames: Frames) -> Floats:
         for values in (frames.centroid, frames.flux, frames.rolloff, frames.zcr, frames.energy_40ms)
     )
     mfccs = np.ascontiguousarray(frames.mfcc.T).reshape(4, cells, -1)
-    median_energy = median(energy)[:, None]
     statistics = [
         max_to_median(centroid, least_median=1.0),
         central_moments(centroid)[1],
@@ -22,8 +21,7 @@ def cell_statistics(frames: Frames) -> Floats:
         *central_moments(rolloff)[:2],
         max_to_median(zcr, least_median=1 / 320),
         central_moments(zcr)[1],
-        (energy >= 3 * median_energy).mean(axis=1, dtype=np.float32),
-        (energy <= 0.1 * median_energy).mean(axis=1, dtype=np.float32),
+        *high_and_low_shares(energy),
     ]
     deviations, _, fourth_moments = central_moments(mfccs)
     for pair in zip(deviations, fourth_moments, strict=True):
@@ -40,6 +38,13 @@ def median(values: Floats) -> Floats:
 def max_to_median(values: Floats, *, least_median: float) -> Floats:
     """`least_median` is the feature's smallest step, and keeps the ratio finite in silence."""
     return values.max(axis=-1) / np.maximum(median(values), least_median)
+
+
+def high_and_low_shares(energy: Floats) -> tuple[Floats, Floats]:
+    """The shares of frames at 3 times the median or more, and at a tenth of it or less."""
+    middle = median(energy)[:, None]
+    high, low = energy >= 3 * middle, energy <= 0.1 * middle
+    return high.mean(axis=1, dtype=np.float32), low.mean(axis=1, dtype=np.float32)
 
 
 def central_moments(values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -35,15 +35,18 @@ def chi_square_parameters(
     return mean**2 / variance - 1, variance / mean
 
 
+def extension_approved(parameter: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Step 3, for a or for b: whether each further second changes it by `TOLERANCE` at most."""
+    return np.abs(np.diff(parameter)) <= TOLERANCE * np.abs(parameter[:, :-1])
+
+
 def region_lengths(moments: NDArray[np.float64]) -> NDArray[np.uint8]:
     """(seconds,): how many seconds a region seeded at each second would span."""
     beyond_end = np.full((LONGEST_REGION_S - 1, 2), np.nan)
     ahead = sliding_window_view(np.concatenate([moments, beyond_end]), LONGEST_REGION_S, axis=0)
     means = np.cumsum(ahead, axis=-1) / np.arange(1, LONGEST_REGION_S + 1)
     a, b = chi_square_parameters(means[:, 0], means[:, 1])
-    approved = (np.abs(np.diff(a)) <= TOLERANCE * np.abs(a[:, :-1])) & (
-        np.abs(np.diff(b)) <= TOLERANCE * b[:, :-1]
-    )
+    approved = extension_approved(a) & extension_approved(b)
     return 1 + np.logical_and.accumulate(approved, axis=1).sum(axis=1, dtype=np.uint8)
 
 
