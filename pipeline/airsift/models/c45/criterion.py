@@ -85,7 +85,7 @@ def best_cuts(
     fewest = np.minimum.reduceat(bits, firsts)
     tied = np.flatnonzero(bits <= np.repeat(fewest + _TIE * cases[some], per_node[some]))
     best = tied[np.searchsorted(tied, firsts)]
-    gain = (information(counts[some].T) - bits[best] - np.log2(choices[some])) / cases[some]
+    gain = information_gain(counts[some].T, bits[best], choices[some])
     found.gain[some] = np.where(gain >= _TIE, gain, 0)
     found.below[some], found.above[some] = values[cuts[best]], values[cuts[best] + 1]
     found.left_counts[some] = left[:, best].T
@@ -117,6 +117,21 @@ def information(counts: NDArray[np.number]) -> NDArray[np.float64]:
     return _n_log_n(counts.sum(axis=0)) - _n_log_n(counts).sum(axis=0)
 
 
+def information_gain(
+    counts: NDArray[np.int64], bits_after: NDArray[np.float64], choices: NDArray[np.int32]
+) -> NDArray[np.float64]:
+    """Bits per case that a test saves, less the cost of naming its threshold among `choices`."""
+    return (information(counts) - bits_after - np.log2(choices)) / counts.sum(axis=0)
+
+
+def gain_ratio(
+    gain: NDArray[np.float64], left_cases: NDArray[np.int64], cases: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """The gain over the entropy of the split itself. Zero where there is no gain."""
+    split_information = information(np.stack([left_cases, cases - left_cases])) / cases
+    return np.divide(gain, split_information, out=np.zeros_like(gain), where=gain > 0)
+
+
 def _n_log_n(counts: NDArray[np.number]) -> NDArray[np.float64]:
     return counts * np.log2(np.maximum(counts, 1))
 
@@ -124,12 +139,9 @@ def _n_log_n(counts: NDArray[np.number]) -> NDArray[np.float64]:
 def best_tests(by_feature: Sequence[Cuts], counts: NDArray[np.int64]) -> tuple[Indices, Cuts]:
     """Each node's feature of highest gain ratio among those of at least average gain, or `LEAF`."""
     cuts = Cuts(*map(np.stack, zip(*by_feature, strict=True)))
-    cases, left = counts.sum(axis=1), cuts.left_counts.sum(axis=2)
-    useful = cuts.gain > 0
-    average = cuts.gain.sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
-    split_information = information(np.stack([left, cases - left])) / cases
-    eligible = useful & (cuts.gain >= average - _AVERAGE_GAIN_SLACK)
-    ratio = np.divide(cuts.gain, split_information, out=np.zeros_like(cuts.gain), where=eligible)
+    average = cuts.gain.sum(axis=0) / np.maximum((cuts.gain > 0).sum(axis=0), 1)
+    ratio = gain_ratio(cuts.gain, cuts.left_counts.sum(axis=2), counts.sum(axis=1))
+    ratio *= cuts.gain >= average - _AVERAGE_GAIN_SLACK
     feature = np.argmax(ratio >= ratio.max(axis=0) - _TIE, axis=0)
     chosen = feature, np.arange(len(counts))
     return np.where(ratio[chosen] > _TIE, feature, LEAF), Cuts(*(array[chosen] for array in cuts))

@@ -45,6 +45,15 @@ def combine(
     return KnnBn(tuple(labels), network, ranking, edges, knns.tables[kept], probabilities, seen)
 
 
+def majority_vote(shape: Sequence[int]) -> NDArray[np.float64]:
+    """(patterns, classes): each class's share of the votes. `shape` is by (h_1, ..., h_n, Y)."""
+    patterns = all_patterns(shape[:-1])
+    # Between tied classes, the best-ranked kNN wins.
+    weights = 1 + 1e-3 * 0.5 ** np.arange(len(patterns))
+    votes = np.stack([0.5 + weights @ (patterns == label) for label in range(shape[-1])], axis=1)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
 def decisions(
     network: str, counts: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
@@ -53,13 +62,9 @@ def decisions(
     The majority vote counts as one more case. So it decides unseen patterns and ties, as the paper
     asks, and never overturns a majority of cases; and a pattern seen twice is not called certain.
     """
-    class_count, patterns = counts.shape[-1], all_patterns(counts.shape[:-1])
-    # Between tied classes, the best-ranked kNN wins.
-    weights = 1 + 1e-3 * 0.5 ** np.arange(len(patterns))
-    votes = np.stack([0.5 + weights @ (patterns == label) for label in range(class_count)], axis=1)
     posterior = posteriors(network, counts)
     cases = counts.sum(axis=-1).reshape(-1, 1)
     if network == "naive":  # whose tables draw on all cases, whatever their pattern
         cases = counts.sum() * (np.ptp(posterior, axis=1, keepdims=True) > 0)
-    probabilities = (cases * posterior + votes / votes.sum(axis=1, keepdims=True)) / (cases + 1)
+    probabilities = (cases * posterior + majority_vote(counts.shape)) / (cases + 1)
     return probabilities.astype(np.float32), cases[:, 0] > 0

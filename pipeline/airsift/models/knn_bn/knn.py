@@ -31,7 +31,7 @@ class Knns:
         return votes_at(self.tables, squares_of(self.edges, examples.columns))
 
     def count_patterns(self, examples: Examples) -> NDArray[np.int64]:
-        """The paper's set S, from the training rows: each is voted on by the other folds."""
+        """S from the training rows: each is voted on by the other folds."""
         votes = _votes_across_folds(self.tables_without, self.edges, examples)
         return count_patterns(votes, examples.classes, self.class_count)
 
@@ -39,7 +39,7 @@ class Knns:
 def count_patterns(
     votes: NDArray[np.int8], classes: NDArray[np.int8], class_count: int
 ) -> NDArray[np.int64]:
-    """Cases by (h_1, ..., h_n, Y)."""
+    """Equation 1, the set S, as the number of cases of each (h_1, ..., h_n, Y)."""
     shape = (class_count,) * (len(votes) + 1)
     cases = patterns_of(np.vstack([votes, classes]), class_count)
     return np.bincount(cases, minlength=np.prod(shape)).reshape(shape)
