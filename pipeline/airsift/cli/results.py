@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import airsift
+from airsift.results.export.registry import FORMATS
 
 Out = Annotated[str, Argument(metavar="OUT", help="The folder that `airsift label` wrote.")]
 Timezone = Annotated[
@@ -69,8 +70,7 @@ def query(
 def export(
     out: Out,
     format: Annotated[
-        Literal["audacity", "textgrid", "ina", "mirex", "rttm", "vtt", "label-studio"],
-        Option(help="The program or standard to write for."),
+        str, Option(metavar="|".join(FORMATS), help="The program or standard to write for.")
     ],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder to write.")],
     label: Annotated[

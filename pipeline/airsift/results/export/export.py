@@ -10,16 +10,14 @@ from duckdb import DuckDBPyConnection
 
 from airsift.errors import UsageError
 from airsift.labels import SHOWN_LABELS
-from airsift.results.export.formats import FORMATS, Exported
-from airsift.results.export.label_studio import task_files
+from airsift.results.export.formats import Exported
+from airsift.results.export.registry import FORMATS
 from airsift.results.export.saving import write_files
 from airsift.results.export.shaping import Span, spans_of_talk
 from airsift.results.mirror import Mirror
 from airsift.results.query.database import batches_of, connect, narrow
 from airsift.results.query.selection import Names, Selection, as_names
 from airsift.storage.locations import PathOrUrl
-
-LABEL_STUDIO = "label-studio"
 
 log = logging.getLogger("airsift")
 
@@ -52,7 +50,7 @@ def export(
     with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
         narrow(db, Selection(recording, station, since, until), timezone)
         mirror = Mirror.of(db, root)
-        _choose(db, by_confidence=format == LABEL_STUDIO, least_confident=least_confident)
+        _choose(db, by_confidence=FORMATS[format].by_confidence, least_confident=least_confident)
 
         def shaped(labelled: Exported) -> Exported:
             spans = [span for span in labelled.spans if not labels or span.label in labels]
@@ -62,18 +60,14 @@ def export(
                 )
             return labelled._replace(spans=spans)
 
-        recordings = map(shaped, _chosen(db, mirror))
-        if format == LABEL_STUDIO:
-            files = task_files(recordings, mirror, audio_url)
-            return write_files(files, output, overwrite=overwrite, at_once=1)
-        extension, text = FORMATS[format]
-        files = ((labelled.name + extension, text(labelled)) for labelled in recordings)
-        return write_files(files, output, overwrite=overwrite, at_once=256)
+        files = FORMATS[format].files(map(shaped, _chosen(db, mirror)), mirror, audio_url)
+        at_once = 256 if FORMATS[format].extension else 1  # a file of many recordings is large
+        return write_files(files, output, overwrite=overwrite, at_once=at_once)
 
 
 def _check(format: str, labels: list[str], count: int | None, pad_s: float, most_s: float) -> None:
-    if format not in (*FORMATS, LABEL_STUDIO):
-        raise UsageError(f"No format {format!r}. Choose {', '.join(FORMATS)} or {LABEL_STUDIO}.")
+    if format not in FORMATS:
+        raise UsageError(f"No format {format!r}. Choose from {', '.join(FORMATS)}.")
     if unknown := [label for label in labels if label not in SHOWN_LABELS]:
         raise UsageError(f"No label {unknown[0]!r}. Choose from {', '.join(SHOWN_LABELS)}.")
     if count is not None and count < 1:

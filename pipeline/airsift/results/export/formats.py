@@ -1,7 +1,7 @@
 """One recording's labels, as the text of a file that another program opens."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -93,18 +93,3 @@ def _in_milliseconds(spans: Iterable[Span]) -> list[tuple[int, int, str]]:
 
 def _clock(ms: int) -> str:
     return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
-
-
-class Format(NamedTuple):
-    extension: str
-    text: Callable[[Exported], str]
-
-
-FORMATS = {
-    "audacity": Format(".txt", audacity),
-    "mirex": Format(".txt", mirex),
-    "ina": Format(".csv", ina),
-    "textgrid": Format(".TextGrid", textgrid),
-    "rttm": Format(".rttm", rttm),
-    "vtt": Format(".vtt", vtt),
-}
