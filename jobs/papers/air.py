@@ -16,7 +16,7 @@ from airsift.audio.shards import Shard, ShardReader
 from airsift.grid import SAMPLE_RATE
 from airsift.inputs.annotations import read_annotations
 from airsift.labels import Label
-from jobs.papers import studio
+from jobs.papers import effects
 
 SHARE_OF_VOICES_MIXED = 0.7
 BED_DB = (-16, -3)
@@ -42,14 +42,14 @@ def aired_clips(corpus):
     for seed, one in enumerate(by_label[Label.SPEECH] + by_label[Label.MUSIC]):
         rng, samples = np.random.default_rng(seed), samples_of(one.recording)
         if one.spans.labels[0] == Label.MUSIC:
-            yield Clip(studio.aired(samples, rng), Label.MUSIC, one.group)
+            yield Clip(effects.aired(samples, rng), Label.MUSIC, one.group)
             continue
-        voice = studio.spoken(samples, noises[rng.integers(len(noises))], rng)
-        yield Clip(studio.aired(voice, rng), Label.SPEECH, one.group)
+        voice = effects.spoken(samples, noises[rng.integers(len(noises))], rng)
+        yield Clip(effects.aired(voice, rng), Label.SPEECH, one.group)
         if rng.random() < SHARE_OF_VOICES_MIXED:
             bed = samples_of(beds[rng.integers(len(beds))].recording)
-            mix = studio.over(samples, bed, rng.uniform(*BED_DB), rng)
-            yield Clip(studio.aired(mix, rng), Label.BOTH, one.group)
+            mix = effects.over(samples, bed, rng.uniform(*BED_DB), rng)
+            yield Clip(effects.aired(mix, rng), Label.BOTH, one.group)
 
 
 def write_clips(clips, table):

@@ -15,7 +15,7 @@ from airsift.labels import Label
 from airsift.models.examples import FOLDS, Examples
 from airsift.models.knn_bn.fit import combine, decisions
 from airsift.models.knn_bn.knn import count_patterns, fit_knns
-from airsift.models.knn_bn.model import patterns_of
+from airsift.models.knn_bn.model import patterns_of, votes_of
 from airsift.models.knn_bn.networks import factors_of, fit_combiner
 from airsift.models.knn_bn.propagation import propagate
 from jobs.papers import published
@@ -46,8 +46,13 @@ def figure_3(corpus, *, repeats):
         for size in (size for size in BN_SIZES if size <= fit.shape[1]):
             some = fit[:, rng.choice(fit.shape[1], size, replace=False)]
             errors = {name: _network_error(name, some, test) for name in NETWORKS}
-            rows.append({"cases": size} | {n: 100 * (best - e) / best for n, e in errors.items()})
+            rows.append({"cases": size} | {n: error_reduction(best, e) for n, e in errors.items()})
     return pd.DataFrame(rows).groupby("cases").mean()
+
+
+def error_reduction(least_error, combiner_error):
+    """Section 4.1: e_red, from e_min and e_comb."""
+    return 100 * (least_error - combiner_error) / least_error
 
 
 def fit_system(corpus):
@@ -123,7 +128,7 @@ def _trials(corpus, length_s, way, repeats):
     for turn in range(repeats):
         place = (fifths + turn) % 5
         knns = fit_knns(DaskPartitions([rows.take(place == 0)]), len(LABELS))
-        voted = np.vstack([knns.votes(rows), rows.classes])
+        voted = np.vstack([votes_of(knns.tables, knns.edges, rows.columns), rows.classes])
         yield voted[:, np.isin(place, (1, 2))], voted[:, place > 2]
 
 

@@ -13,7 +13,7 @@ from airsift.inputs.annotations import read_annotations
 from airsift.labels import Label
 from airsift.spans import Spans
 from airsift.training.supervision import AnnotatedFeatures, Supervision, frames_by_tick
-from jobs.papers import studio
+from jobs.papers import effects
 from jobs.papers.air import Clip, aired_clips, samples_of
 
 DEMO = Path(airsift.__file__).parent / "demo" / "demo.csv"
@@ -53,19 +53,19 @@ def stand_in_clips(*, copies, seconds):
     for copy in range(copies):
         for label in (Label.SPEECH, Label.MUSIC, Label.BOTH):
             own = np.roll(samples[sample_labels == label], rng.integers(len(samples)))
-            clip = studio.aired(studio.excerpt(own, seconds * SAMPLE_RATE, rng), rng)
+            clip = effects.aired(effects.excerpt(own, seconds * SAMPLE_RATE, rng), rng)
             yield Clip(clip, label, f"{label.text}-{copy}")
 
 
 def _annotated(table):
-    return [_hear(samples_of(a.recording), a.spans, a.group) for a in read_annotations(table)]
+    return [_extracted(samples_of(a.recording), a.spans, a.group) for a in read_annotations(table)]
 
 
 def _of_clip(clip):
-    return _hear(clip.samples, Spans.of([0], [np.inf], [clip.label]), clip.group)
+    return _extracted(clip.samples, Spans.of([0], [np.inf], [clip.label]), clip.group)
 
 
-def _hear(samples, spans, group):
+def _extracted(samples, spans, group):
     features = extract_features([samples.astype(np.float32)], Shard(), frames_by_tick)
     result = ShardResult(None, features, len(samples) / SAMPLE_RATE, [], None, None)
     return Recording(

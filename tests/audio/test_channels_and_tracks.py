@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from airsift.errors import RecordingError
-from tests.support.media import RATE, demo, encode, hear, open_track, tone, wav
+from tests.support.media import RATE, decoded, demo, encode, open_track, tone, wav
 
 TALK = demo(0, 12)
 SILENT = np.zeros_like(TALK)
@@ -14,13 +14,13 @@ SILENT = np.zeros_like(TALK)
     ids=["same", "inverted", "left", "right", "centre", "fourth of six", "one of 64"],
 )
 def test_the_downmix_is_the_clean_recording(gains):
-    mixed = hear(encode(np.outer(gains, TALK), "wav", "pcm_f32le", rate=RATE)).samples
+    mixed = decoded(encode(np.outer(gains, TALK), "wav", "pcm_f32le", rate=RATE)).samples
     np.testing.assert_allclose(mixed, TALK, atol=1e-6)
 
 
 def test_inverting_one_side_of_true_stereo_changes_nothing():
     left, right = TALK + 0.3 * demo(14, 26), 0.7 * TALK + 0.5 * demo(46, 58)
-    clean, inverted = (hear(wav(np.stack([left, side]))).samples for side in (right, -right))
+    clean, inverted = (decoded(wav(np.stack([left, side]))).samples for side in (right, -right))
     np.testing.assert_allclose(clean, (left + right) / 2, atol=1e-4)
     np.testing.assert_allclose(inverted, clean, atol=1e-4)
 
@@ -43,8 +43,8 @@ def test_the_programme_track_is_chosen(dud, programme):
 @pytest.mark.parametrize(("container", "codec"), [("mxf", "pcm_s24le"), ("mpegts", "mp2")])
 def test_masters_and_multiplexes(container, codec):
     data = encode([tone(12), TALK], container, codec, video_s=12)
-    assert hear(data).source_time(3, TALK) == pytest.approx(3, abs=0.05)
-    assert np.abs(hear(data, 0).samples).max() == pytest.approx(0.125, abs=0.03)
+    assert decoded(data).source_time(3, TALK) == pytest.approx(3, abs=0.05)
+    assert np.abs(decoded(data, 0).samples).max() == pytest.approx(0.125, abs=0.03)
 
 
 def test_line_up_on_every_track_is_heard_out():

@@ -9,7 +9,7 @@ from pytest import approx
 from airsift.audio.decode import decoded_blocks
 from airsift.audio.timeline import Timeline
 from airsift.errors import RecordingError
-from tests.support.media import DEMO, RATE, demo, encode, hear, open_track, timecode, wav, write
+from tests.support.media import DEMO, RATE, decoded, demo, encode, open_track, timecode, wav, write
 
 SOURCE = timecode(30)
 
@@ -39,19 +39,19 @@ def with_data_size(data, size):
     ],
 )
 def test_a_whole_file_is_read_to_the_sample(container, codec, rate):
-    heard = hear(encode(SOURCE, container, codec, rate=rate))
-    assert heard.seconds == approx(30, abs=0.01)
-    assert (heard.reader.holes, heard.reader.ending.shortfall_s) == ([], 0)
-    assert [heard.source_time(moment, SOURCE) for moment in (0, 29)] == [0, 29]
-    assert heard.samples.std() == approx(SOURCE.std(), rel=0.1)
+    audio = decoded(encode(SOURCE, container, codec, rate=rate))
+    assert audio.seconds == approx(30, abs=0.01)
+    assert (audio.reader.holes, audio.reader.ending.shortfall_s) == ([], 0)
+    assert [audio.source_time(moment, SOURCE) for moment in (0, 29)] == [0, 29]
+    assert audio.samples.std() == approx(SOURCE.std(), rel=0.1)
 
 
 def test_variable_rate_mp3_with_no_header():
     source = np.concatenate([np.zeros(15 * RATE), SOURCE[: 15 * RATE]])
     data = encode(source, "mp3", "mp3", options={"write_xing": "0"}, qscale=True, global_quality=0)
-    heard = hear(data)
+    audio = decoded(data)
     assert declared_s(data) > 40
-    assert (heard.seconds, heard.reader.ending.shortfall_s) == (approx(30, abs=0.1), 0)
+    assert (audio.seconds, audio.reader.ending.shortfall_s) == (approx(30, abs=0.1), 0)
 
 
 @pytest.mark.parametrize(
@@ -61,15 +61,15 @@ def test_variable_rate_mp3_with_no_header():
 def test_a_truncated_file_has_its_true_length(container, codec):
     data = encode(SOURCE, container, codec)
     data = data[: len(data) // 2 + 1]
-    heard = hear(data)
-    assert (heard.seconds, declared_s(data)) == (approx(15, abs=0.5), approx(30, abs=0.1))
-    assert heard.reader.ending.shortfall_s == approx(15, abs=0.5)
+    audio = decoded(data)
+    assert (audio.seconds, declared_s(data)) == (approx(15, abs=0.5), approx(30, abs=0.1))
+    assert audio.reader.ending.shortfall_s == approx(15, abs=0.5)
 
 
 @pytest.mark.parametrize("size", [0, 2 * 5 * RATE, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_wav_with_a_wrong_size_field(size):
-    heard = hear(with_data_size(wav(SOURCE), size))
-    assert (heard.seconds, heard.reader.ending.shortfall_s) == (30, 0)
+    audio = decoded(with_data_size(wav(SOURCE), size))
+    assert (audio.seconds, audio.reader.ending.shortfall_s) == (30, 0)
 
 
 def test_a_wrong_size_field_is_still_recorded():
@@ -77,13 +77,13 @@ def test_a_wrong_size_field_is_still_recorded():
 
 
 def test_chunks_after_the_audio_are_not_audio():
-    assert hear(wav(SOURCE) + b"iXML" + struct.pack("<I", 64_000) + b"x" * 64_000).seconds == 30
+    assert decoded(wav(SOURCE) + b"iXML" + struct.pack("<I", 64_000) + b"x" * 64_000).seconds == 30
 
 
 @pytest.mark.parametrize("options", [{"rf64": "always"}, {"write_bext": "1"}])
 def test_rf64_and_bwf(options):
     data = encode(SOURCE, "wav", "pcm_s24le", options=options)
-    assert (hear(data).seconds, declared_s(data)) == (30, 30)
+    assert (decoded(data).seconds, declared_s(data)) == (30, 30)
 
 
 @pytest.mark.parametrize(
@@ -91,10 +91,10 @@ def test_rf64_and_bwf(options):
 )
 def test_the_sample_rate_changes(container, codec):
     thirds = zip(np.split(SOURCE, 3), (48_000, 32_000, 44_100), strict=True)
-    heard = hear(b"".join(encode(third, container, codec, rate=rate) for third, rate in thirds))
-    assert heard.seconds == approx(30, abs=0.3)
+    audio = decoded(b"".join(encode(third, container, codec, rate=rate) for third, rate in thirds))
+    assert audio.seconds == approx(30, abs=0.3)
     for moment in (5, 12, 18, 28):
-        assert heard.source_time(moment, SOURCE) == approx(moment, abs=0.3)
+        assert audio.source_time(moment, SOURCE) == approx(moment, abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -103,26 +103,26 @@ def test_the_sample_rate_changes(container, codec):
 def test_stereo_to_surround_and_back(container, codec):
     first, middle, last = np.split(SOURCE, 3)
     parts = [np.stack([first] * 2), np.outer([0, 0, 1, 0, 0, 0], middle), np.stack([last] * 2)]
-    heard = hear(b"".join(encode(part, container, codec) for part in parts))
-    assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.2), [])
+    audio = decoded(b"".join(encode(part, container, codec) for part in parts))
+    assert (audio.seconds, audio.reader.holes) == (approx(30, abs=0.2), [])
     for moment in (5, 12, 18, 28):
-        assert heard.source_time(moment, SOURCE) == approx(moment, abs=0.2)
+        assert audio.source_time(moment, SOURCE) == approx(moment, abs=0.2)
 
 
 def test_the_codec_changes():
     first, second = np.split(SOURCE, 2)
-    heard = hear(encode(first, "mpegts", "mp2") + encode(second, "mpegts", "aac"))
-    assert heard.seconds == approx(30, abs=0.2)
-    assert heard.source_time(20, SOURCE) == approx(20, abs=0.2)
+    audio = decoded(encode(first, "mpegts", "mp2") + encode(second, "mpegts", "aac"))
+    assert audio.seconds == approx(30, abs=0.2)
+    assert audio.source_time(20, SOURCE) == approx(20, abs=0.2)
 
 
 def test_floats_that_are_not_finite():
     source = SOURCE.copy()
     source[::5000], source[7::9000], source[11::7000] = np.nan, np.inf, -1e30
     source[10 * RATE : 12 * RATE] = np.nan
-    heard = hear(encode(source, "wav", "pcm_f32le", rate=RATE))
-    assert np.abs(heard.samples).max() < 1
-    assert heard.reader.holes == [approx((10, 12), abs=0.001)]
+    audio = decoded(encode(source, "wav", "pcm_f32le", rate=RATE))
+    assert np.abs(audio.samples).max() < 1
+    assert audio.reader.holes == [approx((10, 12), abs=0.001)]
 
 
 @pytest.mark.parametrize("count", [1, 2, 321, 801, 9600])
@@ -130,8 +130,8 @@ def test_floats_that_are_not_finite():
 def test_tiny_recordings(count, rate):
     data = bytearray(wav(SOURCE[:count]))
     data[24:32] = struct.pack("<II", rate, 2 * rate)
-    heard = hear(data)
-    assert (heard.seconds, len(heard.samples)) == (count / rate, -(-count * RATE // rate))
+    audio = decoded(data)
+    assert (audio.seconds, len(audio.samples)) == (count / rate, -(-count * RATE // rate))
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_tiny_recordings(count, rate):
 )
 def test_refusals_name_the_cause(data, cause):
     with pytest.raises(RecordingError, match=cause):
-        hear(data)
+        decoded(data)
 
 
 @pytest.mark.parametrize(
@@ -164,11 +164,11 @@ def test_a_list_opens_no_other_file(tmp_path, monkeypatch, listing, recognised):
     if not recognised:  # FFmpeg itself must be unable to follow it
         monkeypatch.setattr("airsift.audio.container._LIST_STARTS", ())
     with pytest.raises(RecordingError):
-        hear(listing.format(other).encode())
+        decoded(listing.format(other).encode())
 
 
 def test_ogg_vorbis_with_its_inexact_timestamps_is_read_to_the_sample():
-    np.testing.assert_array_equal(hear(DEMO.read_bytes()).samples, demo())
+    np.testing.assert_array_equal(decoded(DEMO.read_bytes()).samples, demo())
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska"])
@@ -180,13 +180,13 @@ def test_he_aac_whose_core_runs_at_half_the_rate(container):
         assert {block.rate for block in decoded_blocks(track, Timeline(track, None, mark_s=0))} == {
             48_000
         }
-    heard = hear(data)
-    assert (heard.seconds, heard.reader.holes) == (approx(30, abs=0.1), [])
-    assert heard.source_time(28, SOURCE) == approx(28, abs=0.1)
+    audio = decoded(data)
+    assert (audio.seconds, audio.reader.holes) == (approx(30, abs=0.1), [])
+    assert audio.source_time(28, SOURCE) == approx(28, abs=0.1)
 
 
 @pytest.mark.filterwarnings("error")
 def test_tags_in_an_old_encoding_are_read_with_no_warning():
     latin_1_title = b"ID3\3\0\0\0\0\0\x0fTIT2\0\0\0\5\0\0\3\xe9\xe8\xff\xfe"
     audio = encode(demo(0, 3), "mp3", "mp3", options={"id3v2_version": "0"})
-    assert hear(latin_1_title + audio).seconds == approx(3, abs=0.1)
+    assert decoded(latin_1_title + audio).seconds == approx(3, abs=0.1)

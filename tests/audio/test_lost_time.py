@@ -10,15 +10,15 @@ from pytest import approx
 import airsift
 from airsift.errors import RecordingError
 from tests.support.jobs import by_name
-from tests.support.media import RATE, byte_at, encode, hear, timecode, write
+from tests.support.media import RATE, byte_at, decoded, encode, timecode, write
 
 SOURCE = timecode(60)
 CODEC_DELAY_S = 0.08
 
 
-def assert_on_time(heard, *moments, late_by=0.0, within=CODEC_DELAY_S):
+def assert_on_time(audio, *moments, late_by=0.0, within=CODEC_DELAY_S):
     for moment in moments:
-        assert heard.source_time(moment + late_by, SOURCE) == approx(moment, abs=within)
+        assert audio.source_time(moment + late_by, SOURCE) == approx(moment, abs=within)
 
 
 def restamped(data, container, shift):
@@ -39,17 +39,17 @@ def restamped(data, container, shift):
 def test_missing_transport_packets_leave_a_hole(codec, gap_s):
     data = encode(SOURCE, "mpegts", codec)
     first, last = byte_at(data, 15) + 3 * 188, byte_at(data, 15 + gap_s) + 2 * 188
-    heard = hear(data[:first] + data[last:])
-    assert heard.reader.holes == [approx((15, 15 + gap_s), abs=0.8)]
-    assert_on_time(heard, 5, 40, 58)
+    audio = decoded(data[:first] + data[last:])
+    assert audio.reader.holes == [approx((15, 15 + gap_s), abs=0.8)]
+    assert_on_time(audio, 5, 40, 58)
 
 
 @pytest.mark.parametrize(("container", "codec"), [("matroska", "flac"), ("mp4", "aac")])
 def test_a_gap_in_a_container_leaves_a_hole(container, codec):
     whole = encode(SOURCE, container, codec)
-    heard = hear(restamped(whole, container, lambda t: None if 21.5 < t < 23.5 else 0))
-    assert heard.reader.holes == [approx((21.5, 23.5), abs=0.15)]
-    assert_on_time(heard, 20.5, 24, 58)
+    audio = decoded(restamped(whole, container, lambda t: None if 21.5 < t < 23.5 else 0))
+    assert audio.reader.holes == [approx((21.5, 23.5), abs=0.15)]
+    assert_on_time(audio, 20.5, 24, 58)
 
 
 @pytest.mark.parametrize(
@@ -71,30 +71,30 @@ def test_a_damaged_stretch_keeps_its_length(container, codec, within, junk):
     data[first:last] = (
         np.random.default_rng(1).bytes(last - first) if junk == "garbled" else bytes(last - first)
     )
-    heard = hear(data)
-    assert sum(end - start for start, end in heard.reader.holes) == approx(10, abs=1.5)
-    assert_on_time(heard, 10, 35, 58, within=within)
+    audio = decoded(data)
+    assert sum(end - start for start, end in audio.reader.holes) == approx(10, abs=1.5)
+    assert_on_time(audio, 10, 35, 58, within=within)
 
 
 @pytest.mark.parametrize(
     ("container", "late_s"), [("mpegts", 4), ("mpegts", 12), ("matroska", 4), ("mov", 4)]
 )
 def test_audio_that_starts_after_the_pictures(container, late_s):
-    heard = hear(
+    audio = decoded(
         encode(SOURCE[: 20 * RATE], container, "mp2", starts_at_s=late_s, video_s=late_s + 20)
     )
-    assert heard.reader.holes == [approx((0, late_s), abs=0.1)]
-    assert_on_time(heard, 1, 18, late_by=late_s)
+    assert audio.reader.holes == [approx((0, late_s), abs=0.1)]
+    assert_on_time(audio, 1, 18, late_by=late_s)
 
 
 @pytest.mark.parametrize("second_starts_at_s", [0, 10, 7_200, 90_000])
 def test_joined_captures_make_one_timeline(second_starts_at_s):
     first = encode(SOURCE[: 30 * RATE], "mpegts", "mp2")
     second = encode(SOURCE[30 * RATE :], "mpegts", "mp2", starts_at_s=second_starts_at_s)
-    heard = hear(first + second)
-    assert (heard.seconds, heard.reader.holes) == (approx(60, abs=0.1), [])
-    assert heard.reader.ending.clock_jumps == 1
-    assert_on_time(heard, 29, 31, 58)
+    audio = decoded(first + second)
+    assert (audio.seconds, audio.reader.holes) == (approx(60, abs=0.1), [])
+    assert audio.reader.ending.clock_jumps == 1
+    assert_on_time(audio, 29, 31, 58)
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,9 @@ def test_joined_captures_make_one_timeline(second_starts_at_s):
 )
 def test_a_joined_capture_with_other_stream_numbers_is_followed(options):
     first = encode(SOURCE[: 30 * RATE], "mpegts", "mp2")
-    heard = hear(first + encode(SOURCE[30 * RATE :], "mpegts", "mp2", options=options))
-    assert heard.seconds == approx(60, abs=0.1)
-    assert_on_time(heard, 29, 31, 58)
+    audio = decoded(first + encode(SOURCE[30 * RATE :], "mpegts", "mp2", options=options))
+    assert audio.seconds == approx(60, abs=0.1)
+    assert_on_time(audio, 29, 31, 58)
 
 
 @pytest.mark.parametrize(
@@ -115,10 +115,10 @@ def test_files_joined_end_to_end_lose_and_invent_nothing(container, codec):
     halves = [encode(half, container, codec) for half in np.split(SOURCE, 2)]
     cover = np.random.default_rng(2).bytes(1 << 17)
     tag = b"ID3\4\0\0\0\x08\0\0" + cover if container == "mp3" else b""
-    heard = hear(halves[0] + tag + halves[1])
-    assert heard.seconds == approx(60, abs=0.25)
-    assert (heard.reader.holes, heard.reader.ending.shortfall_s) == ([], 0)
-    assert_on_time(heard, 29, 31, 58, within=0.2)
+    audio = decoded(halves[0] + tag + halves[1])
+    assert audio.seconds == approx(60, abs=0.25)
+    assert (audio.reader.holes, audio.reader.ending.shortfall_s) == ([], 0)
+    assert_on_time(audio, 29, 31, 58, within=0.2)
 
 
 @pytest.mark.parametrize("error_s", [-20, 100, 5_000])
@@ -126,41 +126,41 @@ def test_one_wrong_timestamp_moves_nothing(error_s):
     data = encode(SOURCE, "mpegts", "mp2", starts_at_s=50)
     wrong = encode(SOURCE, "mpegts", "mp2", starts_at_s=50 + error_s)
     start = byte_at(data, 30)
-    heard = hear(data[:start] + wrong[start : start + 188] + data[start + 188 :])
-    assert (heard.seconds, heard.reader.holes) == (approx(60, abs=0.1), [])
-    assert_on_time(heard, 29, 31, 58)
+    audio = decoded(data[:start] + wrong[start : start + 188] + data[start + 188 :])
+    assert (audio.seconds, audio.reader.holes) == (approx(60, abs=0.1), [])
+    assert_on_time(audio, 29, 31, 58)
 
 
 @pytest.mark.parametrize("container", ["matroska", "mp4"])
 def test_an_absurd_jump_in_a_container_invents_no_hours(container):
     whole = encode(SOURCE, container, "aac")
-    heard = hear(restamped(whole, container, lambda t: 36_000 * (t > 30)))
-    assert heard.seconds == approx(60, abs=0.2)
-    assert_on_time(heard, 29, 31, 58)
+    audio = decoded(restamped(whole, container, lambda t: 36_000 * (t > 30)))
+    assert audio.seconds == approx(60, abs=0.2)
+    assert_on_time(audio, 29, 31, 58)
 
 
 def test_the_33_bit_clock_wraps():
-    heard = hear(encode(SOURCE, "mpegts", "mp2", starts_at_s=2**33 / 90_000 - 30))
-    assert (heard.seconds, heard.reader.holes) == (approx(60, abs=0.1), [])
-    assert_on_time(heard, 10, 58)
+    audio = decoded(encode(SOURCE, "mpegts", "mp2", starts_at_s=2**33 / 90_000 - 30))
+    assert (audio.seconds, audio.reader.holes) == (approx(60, abs=0.1), [])
+    assert_on_time(audio, 10, 58)
 
 
 def test_a_small_file_that_claims_years_is_refused():
     whole = encode(SOURCE[: 5 * RATE], "matroska", "aac")
     with pytest.raises(RecordingError, match="days; the limit is 31 days"):
-        hear(restamped(whole, "matroska", lambda t: 1e8 * (t > 2)))
+        decoded(restamped(whole, "matroska", lambda t: 1e8 * (t > 2)))
 
 
 def test_gaps_that_dwarf_the_audio_are_refused():
     whole = encode(SOURCE, "mpegts", "mp2")
     with pytest.raises(RecordingError, match="times as much missing time"):
-        hear(restamped(whole, "mpegts", lambda t: 500 * int(t)))
+        decoded(restamped(whole, "mpegts", lambda t: 500 * int(t)))
 
 
 def test_a_zeroed_start_is_lost_time_but_a_late_start_is_not(tmp_path):
     data = encode(SOURCE, "mp3", "mp3")
     first = byte_at(data, 5)
-    assert_on_time(hear(bytes(first) + data[first:]), 6, 58, within=0.15)
+    assert_on_time(decoded(bytes(first) + data[first:]), 6, 58, within=0.15)
     write(tmp_path / "zeroed.mp3", bytes(first) + data[first:])
     write(tmp_path / "late.mkv", encode(SOURCE[:RATE], "matroska", "mp2", starts_at_s=5, video_s=6))
     airsift.label(tmp_path, tmp_path / "out")

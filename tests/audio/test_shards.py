@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from airsift.audio.shards import ShardReader, first_shard
 from airsift.grid import HALO_S
-from tests.support.media import RATE, encode, hear, open_track, timecode
+from tests.support.media import RATE, decoded, encode, open_track, timecode
 
 SECONDS = 135
 FORMATS = {
@@ -36,7 +36,7 @@ def recording(name):
 
 
 def assert_shards_agree(data):
-    whole = hear(data)
+    whole = decoded(data)
     shard, hole_s, end_s = first_shard(47), 0.0, 0.0
     while shard:
         with open_track(data) as track:

@@ -19,7 +19,7 @@ from airsift.engine.partitions import DaskPartitions
 from airsift.features.names import CASTAN_FEATURES
 from airsift.models.c45.criterion import Options
 from airsift.models.c45.fit import fit_c45
-from airsift.models.examples import Examples, class_counts
+from airsift.models.examples import Examples, add_up
 from airsift.models.recipes import C45Recipe
 from airsift.training.cluster import training_cluster
 from airsift.training.training_set import ROWS_IN_A_PARTITION
@@ -68,7 +68,7 @@ def at_scale(frames, millions):
         seeds = range(millions * 1_000_000 // ROWS_IN_A_PARTITION)
         parts = [client.submit(redrawn, pool, seed, pure=False) for seed in seeds]
         rows = DaskPartitions(parts, client, site)
-        counts = class_counts(rows, len(LABELS))
+        counts = rows.reduce(lambda part: np.bincount(part.classes, minlength=len(LABELS)), add_up)
         before_s, started = sum(os.times()[:4]), time.perf_counter()
         model = C45Recipe().fit(rows, LABELS, counts)
         peak_mib = largest_peak_mib(os.getpid())

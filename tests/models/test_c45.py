@@ -15,10 +15,10 @@ from airsift.models.c45.criterion import Options, best_cuts
 from airsift.models.c45.fit import fit_c45, split_large
 from airsift.models.c45.grow import fit_tree, grow
 from airsift.models.c45.prune import predicted_errors
-from airsift.models.c45.threshold import fit_thresholds
 from airsift.models.c45.tree import LEAF, Tree
 from airsift.models.examples import Examples
 from airsift.models.file import model_from_bytes, model_to_bytes
+from jobs.papers.second import fit_threshold
 from tests.support.examples import blobs, partitioned
 from tests.support.needs import require
 from tests.support.weka import run_j48
@@ -121,10 +121,9 @@ def test_rows_that_cannot_be_told_apart_give_one_leaf(rows_in_a_task):
 def test_threshold_classifier_makes_the_fewest_errors():
     rows = blobs(1000, classes=2)
     rows.columns[:] = np.round(rows.columns * 16) / 16
-    stumps = fit_thresholds(partitioned(rows, 3), np.bincount(rows.classes))
-    for column, stump in zip(rows.columns, stumps, strict=True):
+    for column in (*rows.columns, *-rows.columns):
         right = np.array([np.mean((column > value) == rows.classes) for value in column])
-        accuracy = np.mean(predict(stump, rows.columns) == rows.classes)
+        accuracy = np.mean(fit_threshold(column, rows.classes)(column) == rows.classes)
         assert accuracy == pytest.approx(max(right.max(), 1 - right.min()))
 
 

@@ -17,6 +17,7 @@ from airsift.models.examples import Examples
 from airsift.models.file import model_from_bytes, model_to_bytes
 from airsift.models.knn_bn import knn
 from airsift.models.knn_bn.fit import combine, decisions, fit_knn_bn
+from airsift.models.knn_bn.model import votes_of
 from airsift.models.knn_bn.networks import all_patterns, criterion_c, error_counts, posteriors
 from airsift.models.probabilities import LEARNT_LABELS
 from tests.support.examples import blobs, partitioned
@@ -30,6 +31,10 @@ def knns():
     return knn.fit_knns(partitioned(TRAIN), 3)
 
 
+def votes_by(knns, rows):
+    return votes_of(knns.tables, knns.edges, rows.columns)
+
+
 def combined(knns, *, network="bnc", best=5):
     return combine(knns, knns.count_patterns(TRAIN), LEARNT_LABELS[:3], network=network, best=best)
 
@@ -37,7 +42,7 @@ def combined(knns, *, network="bnc", best=5):
 def test_grid_votes_as_a_plain_knn_does(knns):
     ranks = rankdata(np.hstack([TRAIN.columns, UNSEEN.columns]), axis=1)
     agreement = []
-    for pair, k, votes in zip(ranks.reshape(9, 2, -1), knns.k, knns.votes(UNSEEN), strict=True):
+    for pair, k, votes in zip(ranks.reshape(9, 2, -1), knns.k, votes_by(knns, UNSEEN), strict=True):
         plain = KNeighborsClassifier(k).fit(pair.T[: len(TRAIN)], TRAIN.classes)
         agreement.append(np.mean(plain.predict(pair.T[len(TRAIN) :]) == votes))
     assert min(agreement) > 0.87
@@ -51,13 +56,13 @@ def test_equal_points_vote_by_their_share_of_each_class(monkeypatch):
     for common in (0, 1):
         classes = (np.arange(2000) % 5 == 0) ^ common
         fitted = knn.fit_knns(partitioned(replace(rows, classes=classes.astype(np.int8))), 2)
-        assert (fitted.votes(rows)[0] == common).all()
+        assert (votes_by(fitted, rows)[0] == common).all()
 
 
 def test_references_are_bounded_and_the_model_ignores_partitioning(monkeypatch):
     monkeypatch.setattr(knn, "REFERENCES_PER_CLASS", 100)
     monkeypatch.setattr(knn, "GRID_STEPS", 16)
-    assert np.bincount(knn.thinned(TRAIN).classes).tolist() == [100, 100, 100]
+    assert np.bincount(knn.subsample(TRAIN).classes).tolist() == [100, 100, 100]
     one, many = (
         fit_knn_bn(partitioned(TRAIN, n, seed=n), LEARNT_LABELS[:3], network="bnc", best=5)
         for n in (1, 20)
@@ -125,13 +130,13 @@ def test_the_one_telling_feature_ranks_first_and_is_used():
 def test_network_beats_the_best_knn(knns, network):
     prediction = combined(knns, network=network).classify(PIECES, DecisionOptions())
     right = prediction.labels == np.array(LEARNT_LABELS)[UNSEEN.classes]
-    assert right.mean() > (knns.votes(UNSEEN) == UNSEEN.classes).mean(axis=1).max() + 0.05
+    assert right.mean() > (votes_by(knns, UNSEEN) == UNSEEN.classes).mean(axis=1).max() + 0.05
     assert prediction.confidence.mean() == pytest.approx(right.mean(), abs=0.1)
 
 
 def test_unclassified_is_exactly_the_unseen_patterns(knns):
     model = combined(knns, best=9)
-    unseen = knns.count_patterns(TRAIN).sum(axis=-1)[tuple(knns.votes(UNSEEN))] == 0
+    unseen = knns.count_patterns(TRAIN).sum(axis=-1)[tuple(votes_by(knns, UNSEEN))] == 0
     plain, asked = (
         model.classify(PIECES, DecisionOptions(unclassified=u)).labels for u in (False, True)
     )

@@ -112,7 +112,7 @@ def open_track(data, number=None):
     return open_programme(io.BytesIO(data), suffix="", number=number)
 
 
-class Heard(NamedTuple):
+class Decoded(NamedTuple):
     samples: np.ndarray
     reader: ShardReader
 
@@ -129,7 +129,7 @@ class Heard(NamedTuple):
         return start / RATE
 
 
-def hear(data, number=None):
+def decoded(data, number=None):
     with open_track(data, number) as track:
         reader = ShardReader(track, Shard())
-        return Heard(np.concatenate(list(reader.samples())), reader)
+        return Decoded(np.concatenate(list(reader.samples())), reader)

@@ -17,7 +17,7 @@ from airsift.grid import CHUNK_S
 _DECODER_OF_CODEC = dict.fromkeys(("mp1", "mp2", "mp3"), "mp3float") | {"eac3": "ac3"}
 """The default MP2 decoder carries rounding noise from a file's first frame to its last."""
 
-_NOISE_MAKERS = ("aac", "aac_latm", "ac3")
+_NOISE_FILLERS = ("aac", "aac_latm", "ac3")
 """These fill bands from a random generator. They are renewed ahead of each chunk."""
 
 _PRIMING_PACKETS = 24
@@ -31,7 +31,7 @@ class Decoder:
         self._chunk: int | None = None
         self._fifo = av.AudioFifo()  # kept, since a new one grows by copying
         self._recent: Sequence[av.Packet] = ()
-        self._open(renew=self._name in ("mp3float", *_NOISE_MAKERS))
+        self._open(renew=self._name in ("mp3float", *_NOISE_FILLERS))
 
     def frames(self, run: PlacedRun) -> Iterator[tuple[float, av.AudioFrame]]:
         """The run's audio as few long frames: a Python call per short frame is what costs time."""
@@ -61,7 +61,7 @@ class Decoder:
         if self._is_capture and (codec := codec_of(bytes(run.packets[len(run.packets) // 2])[:3])):
             name = _DECODER_OF_CODEC.get(codec, codec)  # joined captures need not share a codec
         chunk = math.ceil((run.start_s + PRE_ROLL_S) / CHUNK_S)
-        if name != self._name or (name in _NOISE_MAKERS and self._chunk not in (None, chunk)):
+        if name != self._name or (name in _NOISE_FILLERS and self._chunk not in (None, chunk)):
             self._name = name
             self._open(renew=True)
             for packet in () if run.after_break else self._recent:

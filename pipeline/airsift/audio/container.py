@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import av
 from av.container import InputContainer
 
-from airsift.audio.wav import WavClaim
+from airsift.audio.wav import WavHeader
 from airsift.errors import RecordingError
 
 HEADERLESS_FORMATS = {".al": "alaw", ".alaw": "alaw", ".ul": "mulaw", ".ulaw": "mulaw"}
@@ -27,7 +27,7 @@ _LIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0")
 
 
 def open_container(
-    file: BinaryIO, *, suffix: str, wav: WavClaim | None, skip_bytes: int = 0
+    file: BinaryIO, *, suffix: str, wav: WavHeader | None, skip_bytes: int = 0
 ) -> InputContainer:
     file.seek(0)
     head = file.read(16)

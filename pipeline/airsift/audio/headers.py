@@ -9,7 +9,7 @@ from av.stream import Disposition
 
 from airsift.audio import limits
 from airsift.audio.container import BROADCAST_STREAMS, format_of
-from airsift.audio.wav import WavClaim
+from airsift.audio.wav import WavHeader
 
 _GUESSED = (*BROADCAST_STREAMS, "aac", "ac3", "eac3", "dts", "loas", "amr", "asf")
 _LONGEST_LEAD_IN_MULTIPLEX_S = 60.0
@@ -30,8 +30,8 @@ class Length:
         return 0.0 if self.promised_s is None else self.promised_s - max(end_s, self.room_s)
 
 
-def claimed_length(
-    container: InputContainer, stream: AudioStream, *, wav: WavClaim | None, file_size: int
+def declared_length(
+    container: InputContainer, stream: AudioStream, *, wav: WavHeader | None, file_size: int
 ) -> Length:
     name, context = format_of(container), stream.codec_context
     if stream.duration and stream.time_base:

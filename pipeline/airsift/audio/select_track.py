@@ -11,7 +11,7 @@ from airsift.audio.track import Track
 from airsift.errors import RecordingError
 
 HORIZONS_S = (120.0, 1200.0)
-"""Every track is heard up to one horizon before any is heard further. Line-up is rarely long."""
+"""Every track is read up to one horizon before any is read further. Line-up is rarely long."""
 
 _ENOUGH_TICKS = 30
 _AUDIBLE_POWER = 1e-7
@@ -21,7 +21,7 @@ _STEADY_DB = 1.5
 
 
 def open_programme(file: BinaryIO, *, suffix: str, number: int | None) -> Track:
-    """Track `number`; by default the first with programme sound, or else the liveliest."""
+    """Track `number`; by default the first with enough programme sound, or else the most."""
     if number is not None:
         return Track(file, suffix=suffix, number=number)
     first = Track(file, suffix=suffix, number=0)
@@ -49,13 +49,13 @@ def _programme_ticks(track: Track, horizon_s: float) -> int:
     for start_s, rate, samples in decoded_blocks(track, Timeline(track, None, mark_s=0)):
         tick = rate // 10
         ticks = np.nan_to_num(samples[: len(samples) // tick * tick]).reshape(-1, tick)
-        count = max(count, 0) + _count_lively(ticks)
+        count = max(count, 0) + _count_active(ticks)
         if count >= _ENOUGH_TICKS or start_s > horizon_s:
             break
     return count
 
 
-def _count_lively(ticks: NDArray[np.float32]) -> int:
+def _count_active(ticks: NDArray[np.float32]) -> int:
     """Ticks that are audible, and neither one unchanging tone nor steady noise."""
     ticks = ticks[ticks.var(axis=1) > _AUDIBLE_POWER]
     if len(ticks) < 2:

@@ -62,7 +62,7 @@ class Checkpoint:
     first_packet: int
     mark: PacketId
     approach: PacketId
-    """An earlier packet to seek to, from which a parser finds its footing in time."""
+    """An earlier packet to seek to, from which a parser resynchronises in time."""
     clock: Clock
     """With `end_s` at the run's start."""
 

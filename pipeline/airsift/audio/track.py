@@ -13,13 +13,13 @@ from av.stream import Discard
 
 from airsift.audio import limits
 from airsift.audio.container import format_of, open_container
-from airsift.audio.headers import claimed_length
-from airsift.audio.wav import wav_claim
+from airsift.audio.headers import declared_length
+from airsift.audio.wav import read_wav_header
 from airsift.errors import RecordingError
 
 _TS_PACKET_BYTES = 188
 _LEAST_CAPTURE_BYTES = 1 << 15
-_MOST_FRUITLESS_READS = 100
+_MOST_STALLED_READS = 100
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Track:
     def __init__(self, file: BinaryIO, *, suffix: str, number: int) -> None:
         self.file, self.number = file, number
         self.file_size = file.seek(0, os.SEEK_END)
-        wav = wav_claim(file)
+        wav = read_wav_header(file)
         self._open_container = functools.partial(open_container, file, suffix=suffix, wav=wav)
         self._open()
         context = self.stream.codec_context
@@ -48,7 +48,9 @@ class Track:
             raise RecordingError(f"FFmpeg has no decoder for the codec of track {number}")
         if context.sample_rate:  # otherwise the first frame tells
             limits.check_format(rate=context.sample_rate, channels=context.channels)
-        self.length = claimed_length(self.container, self.stream, wav=wav, file_size=self.file_size)
+        self.length = declared_length(
+            self.container, self.stream, wav=wav, file_size=self.file_size
+        )
         self.facts = TrackFacts(
             container=format_of(self.container),
             codec=context.codec.canonical_name,
@@ -117,7 +119,7 @@ class Track:
     def _demuxed(self) -> Iterator[av.Packet]:
         """Reads on past what the demuxer rejects."""
         stuck = 0
-        while stuck < _MOST_FRUITLESS_READS:
+        while stuck < _MOST_STALLED_READS:
             position = self.file.tell()
             with contextlib.suppress(av.FFmpegError):
                 for packet in self.container.demux(self.stream):

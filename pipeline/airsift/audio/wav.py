@@ -9,14 +9,14 @@ _PLACEHOLDERS = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 1 << 32)
 """What recorders write while they do not know the size yet."""
 
 
-class WavClaim(NamedTuple):
+class WavHeader(NamedTuple):
     blocks: int | None
     """How many it declares. In PCM a block is one sample of each channel."""
     audio_goes_on: bool
     """The bytes after the declared end are more audio, not further chunks."""
 
 
-def wav_claim(file: BinaryIO) -> WavClaim | None:
+def read_wav_header(file: BinaryIO) -> WavHeader | None:
     """None for a file that is not WAV, BWF or RF64, or has no data chunk."""
     file_size = file.seek(0, os.SEEK_END)
     file.seek(0)
@@ -34,7 +34,7 @@ def wav_claim(file: BinaryIO) -> WavClaim | None:
         elif name == b"data":
             size = size if size_64 is None else size_64
             is_placeholder = size == 0 or any(size in values for values in _PLACEHOLDERS)
-            return WavClaim(
+            return WavHeader(
                 blocks=None if is_placeholder or not block_bytes else size // block_bytes,
                 audio_goes_on=not _chunk_or_end_at(file, start + size, file_size),
             )

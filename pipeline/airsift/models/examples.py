@@ -57,7 +57,3 @@ class Partitions(Protocol):
 
 def add_up(counts: list[NDArray[np.int64]]) -> NDArray[np.int64]:
     return sum(counts[1:], counts[0])
-
-
-def class_counts(partitions: Partitions, class_count: int) -> NDArray[np.int64]:
-    return partitions.reduce(lambda part: np.bincount(part.classes, minlength=class_count), add_up)

@@ -59,8 +59,8 @@ def evaluate(
         else:
             reference = reference.until(duration_s)
         reference = reference._replace(labels=renamed[reference.labels]).joined()
-        guesses = np.where(renamed == UNLABELLED, np.arange(len(Label)), renamed)[estimate.labels]
-        estimate = Spans.of(estimate.starts, estimate.ends, guesses).joined()
+        estimated = np.where(renamed == UNLABELLED, np.arange(len(Label)), renamed)[estimate.labels]
+        estimate = Spans.of(estimate.starts, estimate.ends, estimated).joined()
         own = confusion(reference, estimate, collar_s=collar)
         matrix += own
         boundaries += boundary_counts(reference, estimate, window_s=window)
@@ -75,8 +75,8 @@ def evaluate(
         )
     if not matrix.any():
         raise UsageError("No annotated time is left to score.")
-    wrongest = sorted((s for s in scores if s.wrong_s > 0), key=lambda score: -score.wrong_s)
-    return Evaluation(matrix, boundaries, len(scores), wrongest[:worst], collar, window)
+    by_error = sorted((s for s in scores if s.wrong_s > 0), key=lambda score: -score.wrong_s)
+    return Evaluation(matrix, boundaries, len(scores), by_error[:worst], collar, window)
 
 
 def _labelled_spans(

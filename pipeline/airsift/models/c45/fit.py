@@ -20,8 +20,8 @@ from airsift.models.examples import Examples, Partitions
 ROWS_IN_A_TASK = 400_000
 
 # A shuffle copies the rows, so a large job shuffles a few of its nodes at a time.
-_MOST_WAVES = 4
-_LEAST_GROUPS_IN_A_WAVE = 16
+_MOST_ROUNDS = 4
+_LEAST_GROUPS_IN_A_ROUND = 16
 
 
 def fit_c45(
@@ -32,11 +32,11 @@ def fit_c45(
     rows_in_a_task: int = ROWS_IN_A_TASK,
 ) -> Tree:
     """`counts` is the number of rows of each class."""
-    tree, looked_at = Tree.leaves(counts[None]), 0
-    while looked_at < len(tree):
+    tree, visited = Tree.leaves(counts[None]), 0
+    while visited < len(tree):
         large = may_split(tree.counts, options) & (tree.counts.sum(axis=1) > rows_in_a_task)
-        nodes = looked_at + np.flatnonzero(large[looked_at:])
-        looked_at = len(tree)
+        nodes = visited + np.flatnonzero(large[visited:])
+        visited = len(tree)
         for start in range(0, len(nodes), MOST_NODES):
             tree = split_large(partitions, tree, nodes[start : start + MOST_NODES], options)
 
@@ -44,10 +44,10 @@ def fit_c45(
     groups = _pack(np.flatnonzero(small), tree.counts.sum(axis=1), rows_in_a_task)
     grow_group = partial(_grow_group, class_count=len(counts), options=options)
     subtrees: dict[int, Tree] = {}
-    waves = min(_MOST_WAVES, len(groups) // _LEAST_GROUPS_IN_A_WAVE + 1)
-    for wave in (groups[first::waves] for first in range(waves)):
+    rounds = min(_MOST_ROUNDS, len(groups) // _LEAST_GROUPS_IN_A_ROUND + 1)
+    for batch in (groups[first::rounds] for first in range(rounds)):
         for grown in partitions.shuffle(
-            partial(_split_rows, tree=tree, groups=wave), grow_group, len(wave)
+            partial(_split_rows, tree=tree, groups=batch), grow_group, len(batch)
         ):
             subtrees |= grown
     return prune_by_counts(tree.grafted(subtrees), options)

@@ -54,18 +54,10 @@ def add_histograms(parts: list[list[Histogram]]) -> list[Histogram]:
 
 def cuts_of(histogram: Histogram, counts: NDArray[np.int64], options: Options) -> Cuts:
     """A cut's `below` is a threshold that parts the true values just as it does the rounded."""
-    slots, values, classes = unpacked(histogram)
-    ends = np.searchsorted(slots, np.arange(len(counts)), side="right")
-    return best_cuts(values, classes, ends, counts, options, histogram.cases)
-
-
-def unpacked(
-    histogram: Histogram,
-) -> tuple[NDArray[np.uint32], NDArray[np.float32], NDArray[np.uint32]]:
-    """Each entry's position among the counted nodes, its value and its class."""
     rest, classes = np.divmod(histogram.keys, 1 << _CLASS_BITS)
     slots, codes = np.divmod(rest, 1 << _VALUE_BITS)
-    return slots, _value(codes), classes
+    ends = np.searchsorted(slots, np.arange(len(counts)), side="right")
+    return best_cuts(_value(codes), classes, ends, counts, options, histogram.cases)
 
 
 def _code(values: NDArray[np.float32]) -> NDArray[np.uint32]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from airsift.models.examples import FOLDS, Examples, Partitions, add_up
-from airsift.models.knn_bn.model import patterns_of, squares_of, votes_at
+from airsift.models.knn_bn.model import patterns_of, squares_of
 
 REFERENCES_PER_CLASS = 4000
 GRID_STEPS = 64
@@ -26,10 +26,6 @@ class Knns:
     """(`FOLDS`, features, squares): as `tables`, with no neighbours from that fold."""
     class_count: int
 
-    def votes(self, examples: Examples) -> NDArray[np.int8]:
-        """(features, rows), for rows that the kNNs have never met."""
-        return votes_at(self.tables, squares_of(self.edges, examples.columns))
-
     def count_patterns(self, examples: Examples) -> NDArray[np.int64]:
         """S from the training rows: each is voted on by the other folds."""
         votes = _votes_across_folds(self.tables_without, self.edges, examples)
@@ -46,22 +42,22 @@ def count_patterns(
 
 
 def fit_knns(partitions: Partitions, class_count: int) -> Knns:
-    references = partitions.reduce(thinned, lambda parts: thinned(Examples.join(parts)))
+    references = partitions.reduce(subsample, lambda parts: subsample(Examples.join(parts)))
     ordered = np.sort(references.columns)
     edges = ordered[:, np.arange(1, GRID_STEPS) * len(references) // GRID_STEPS]
     tabulate = partial(_tabulate, ordered=ordered, edges=edges, class_count=class_count)
-    everyone = tabulate(references)
+    with_all = tabulate(references)
     others = [references.take(references.folds != fold) for fold in range(FOLDS)]
-    without = np.stack([tabulate(rows) if len(rows) else everyone for rows in others], axis=1)
+    without = np.stack([tabulate(rows) if len(rows) else with_all for rows in others], axis=1)
     errors = partitions.reduce(partial(_errors_by_k, tables=without, edges=edges), add_up)
     best = len(K_CHOICES) - 1 - errors[::-1].argmin(axis=0)  # of equals, the smoothest
     features = np.arange(len(best))
     chosen_without = without[best, :, features].swapaxes(0, 1)
     k = np.array(K_CHOICES)[best]
-    return Knns(edges, k, everyone[best, features], chosen_without, class_count)
+    return Knns(edges, k, with_all[best, features], chosen_without, class_count)
 
 
-def thinned(examples: Examples) -> Examples:
+def subsample(examples: Examples) -> Examples:
     """At most `REFERENCES_PER_CLASS` rows of each class: those whose content hashes lowest.
 
     That is a fair sample, and the same one however the rows are ordered or partitioned.

@@ -12,6 +12,8 @@ from airsift.labels import Label
 from airsift.models.base import DecisionOptions, PieceModel, Prediction
 from airsift.models.probabilities import labels_named, prediction_of
 
+Statistics = Sequence[NDArray[Any]] | NDArray[Any]
+
 NETWORKS = ("bnc", "naive", "full")
 
 _DTYPES = (("edges", "f4"), ("tables", "i1"), ("chances", "f4"), ("seen", "?"))
@@ -28,9 +30,7 @@ class Ranked(NamedTuple):
     """On the rows of each fold, with neighbours from the other folds."""
 
 
-def squares_of(
-    edges: NDArray[np.float32], statistics: Sequence[NDArray[Any]] | NDArray[Any]
-) -> NDArray[np.intp]:
+def squares_of(edges: NDArray[np.float32], statistics: Statistics) -> NDArray[np.intp]:
     """(features, rows): where each row falls on each kNN's grid, counted along its rows.
 
     `edges` is (2 features, steps - 1), and `statistics` has a column of values for each.
@@ -39,8 +39,11 @@ def squares_of(
     return steps[0::2] * (edges.shape[1] + 1) + steps[1::2]
 
 
-def votes_at(tables: NDArray[np.int8], squares: NDArray[np.intp]) -> NDArray[np.int8]:
+def votes_of(
+    tables: NDArray[np.int8], edges: NDArray[np.float32], statistics: Statistics
+) -> NDArray[np.int8]:
     """(features, rows): the paper's h, from `tables` of shape (features, squares)."""
+    squares = squares_of(edges, statistics)
     return tables.take(squares + tables.shape[1] * np.arange(len(tables))[:, None])
 
 
@@ -68,7 +71,7 @@ class KnnBn(PieceModel):
     def classify(self, pieces: Mapping[str, NDArray[Any]], options: DecisionOptions) -> Prediction:
         in_use = self.ranking[: len(self.tables)]
         statistics = [pieces[name] for one in in_use for name in STATISTICS_OF[one.feature]]
-        votes = votes_at(self.tables, squares_of(self.edges, statistics))
+        votes = votes_of(self.tables, self.edges, statistics)
         patterns = patterns_of(votes, len(self.labels))
         prediction = prediction_of(self.probabilities.take(patterns, axis=0), self.labels, options)
         if options.unclassified:

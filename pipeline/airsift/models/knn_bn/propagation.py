@@ -1,7 +1,7 @@
 """Belief propagation, for many sets of evidence at once.
 
 On a tree these messages are Pearl's (his pi and lambda), and the beliefs are exact. Passing them
-round a graph with loops until they settle is loopy belief propagation.
+round a graph with loops until they converge is loopy belief propagation.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 Beliefs = NDArray[np.float64]
 """(cases, states)."""
 
-MOST_ROUNDS = 200
-SETTLED = 1e-12
+MOST_ITERATIONS = 200
+TOLERANCE = 1e-12
 
 
 class Factor(NamedTuple):
@@ -32,21 +32,21 @@ def propagate(
     Evidence that the tables hold to be impossible gives even beliefs.
     """
     reduced = [one for one in (_observe(factor, evidence) for factor in factors) if one.variables]
-    inbox: dict[str, dict[int, Beliefs]] = {}
+    received: dict[str, dict[int, Beliefs]] = {}
     for index, factor in enumerate(reduced):
         for variable, states in zip(factor.variables, factor.values.shape[1:], strict=True):
-            inbox.setdefault(variable, {})[index] = np.full((1, states), 1 / states)
-    for _ in range(MOST_ROUNDS):
+            received.setdefault(variable, {})[index] = np.full((1, states), 1 / states)
+    for _ in range(MOST_ITERATIONS):
         change = 0.0
         for index, factor in enumerate(reduced):
-            heard = [_product(inbox[variable], but=index) for variable in factor.variables]
+            incoming = [_product(received[variable], but=index) for variable in factor.variables]
             for axis, variable in enumerate(factor.variables):
-                message = _message(factor.values, heard, to=axis)
-                change = max(change, np.abs(message - inbox[variable][index]).max())
-                inbox[variable][index] = message
-        if change < SETTLED:
+                message = _message(factor.values, incoming, to=axis)
+                change = max(change, np.abs(message - received[variable][index]).max())
+                received[variable][index] = message
+        if change < TOLERANCE:
             break
-    beliefs = {variable: _product(messages) for variable, messages in inbox.items()}
+    beliefs = {variable: _product(messages) for variable, messages in received.items()}
     return {
         v: np.where(b.any(axis=1, keepdims=True), b, 1 / b.shape[1]) for v, b in beliefs.items()
     }
@@ -61,10 +61,10 @@ def _observe(factor: Factor, evidence: Mapping[str, NDArray[np.integer]]) -> Fac
     return Factor(free, values[states] if seen else values[None])
 
 
-def _message(values: NDArray[np.float64], heard: Sequence[Beliefs], *, to: int) -> Beliefs:
-    """From a factor to one variable: the others, weighted by what they said, summed out."""
-    operands: list = [values, [..., *range(len(heard))]]
-    for axis, beliefs in enumerate(heard):
+def _message(values: NDArray[np.float64], incoming: Sequence[Beliefs], *, to: int) -> Beliefs:
+    """From a factor to one variable: the others, weighted by their messages, summed out."""
+    operands: list = [values, [..., *range(len(incoming))]]
+    for axis, beliefs in enumerate(incoming):
         if axis != to:
             operands += [beliefs, [..., axis]]
     return _normalised(np.einsum(*operands, [..., to]))

@@ -81,9 +81,9 @@ def _choose(db: DuckDBPyConnection, *, by_confidence: bool, least_confident: int
     [(failed,)] = db.sql("SELECT count(*) FROM recordings WHERE status = 'failed'").fetchall()
     if failed:
         log.warning("Recordings that failed have no labels to export: %d.", failed)
-    doubts = "SELECT '' AS recording, NULL::DOUBLE AS confidence"
+    confidences = "SELECT '' AS recording, NULL::DOUBLE AS confidence"
     if by_confidence or least_confident:
-        doubts = """
+        confidences = """
             SELECT recording, round(weighted_avg(confidence, end_s - start_s), 4) AS confidence
             FROM segments SEMI JOIN recordings USING (recording)
             WHERE label != 'missing' GROUP BY recording"""
@@ -91,7 +91,7 @@ def _choose(db: DuckDBPyConnection, *, by_confidence: bool, least_confident: int
         f"""CREATE TABLE chosen AS
         SELECT row_number() OVER (ORDER BY confidence, recording)::INT AS place,
                recording, duration_s, station, confidence
-        FROM recordings LEFT JOIN ({doubts}) USING (recording)
+        FROM recordings LEFT JOIN ({confidences}) USING (recording)
         WHERE status != 'failed' ORDER BY place LIMIT ?""",
         [least_confident],
     )
