@@ -49,9 +49,9 @@ def assert_shards_agree(data):
                 taken.append(block)
         np.testing.assert_array_equal(np.concatenate(taken)[: len(wanted)], wanted)
         with open_track(data) as track:
-            skimmer = ShardReader(track, shard)
-            skimmer.skim()
-        assert skimmer.next_shard == reader.next_shard
+            indexer = ShardReader(track, shard)
+            indexer.index()
+        assert indexer.next_shard == reader.next_shard
         hole_s += sum(end - start for start, end in reader.holes)
         end_s = reader.end_s if reader.end_s > shard.start_s else end_s
         shard = reader.next_shard
