@@ -65,7 +65,7 @@ def spectral_flux(spectra: Spectra) -> Floats:
 def spectrum_flux(spectra: Spectra) -> Floats:
     """Castan et al., equation 3 (SF): the distance to the next frame, over the number of bins."""
     squared = spectra.dot_self[:-1] + spectra.dot_self[1:] - 2 * spectra.dot_next
-    return np.sqrt(np.maximum(squared, 0)) / np.float32(len(_HZ))
+    return np.divide(np.sqrt(np.maximum(squared, 0)), len(_HZ))
 
 
 def spectral_rolloff(spectra: Spectra) -> Floats:

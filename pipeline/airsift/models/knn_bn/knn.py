@@ -94,6 +94,7 @@ def _tabulate(
     tables = []
     for pair in np.arange(len(points)).reshape(-1, 2):
         grid = np.stack(np.meshgrid(*centres[pair], indexing="ij"), axis=-1).reshape(-1, 2)
+        # Ranks tie often, and scikit-learn's search orders ties otherwise, which changes models.
         neighbours = references.classes[KDTree(points[pair].T).query(grid, ranks)[1]]
         hits = [neighbours == label for label in range(class_count)]
         # Half a vote for the nearest neighbour settles most ties.
