@@ -1,8 +1,12 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t airsift .
 FROM python:3.11-slim AS build
-COPY . /source
+RUN python -m venv /opt/airsift
+ENV PATH=/opt/airsift/bin:$PATH PIP_NO_CACHE_DIR=1
 # The wheel of PyAV holds FFmpeg, so no system package is needed.
-RUN python -m venv /opt/airsift && /opt/airsift/bin/pip install --no-cache-dir /source
+COPY deploy/requirements.lock /
+RUN pip install --no-deps --requirement /requirements.lock
+COPY . /source
+RUN pip install --no-deps /source && pip check
 
 FROM python:3.11-slim
 COPY --from=build /opt/airsift /opt/airsift

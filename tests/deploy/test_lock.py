@@ -1,0 +1,27 @@
+"""The image's exact versions. If these fail, run the command at the top of the lock."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+CHECKOUT = Path(__file__).parents[2]
+LOCK = (CHECKOUT / "deploy" / "requirements.lock").read_text()
+PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+
+
+def locked_versions():
+    """Fails on a line that is anything but `name==version`."""
+    pins = (line.split("==") for line in LOCK.splitlines() if not line.startswith("#"))
+    return {canonicalize_name(name, validate=True): version for name, version in pins}
+
+
+@pytest.mark.parametrize("requirement", map(Requirement, PROJECT["dependencies"]), ids=str)
+def test_the_lock_satisfies_the_project(requirement):
+    assert locked_versions()[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_the_lock_names_no_host_and_no_path_of_one_machine():
+    assert [word for word in LOCK.split() if "://" in word or word.startswith(("/", "~"))] == []
