@@ -49,3 +49,7 @@ def __getattr__(name: str) -> Any:
     if name not in _PACKAGE_OF:
         raise AttributeError(f"module 'airsift' has no attribute {name!r}")
     return getattr(import_module(f"airsift.{_PACKAGE_OF[name]}.{name}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

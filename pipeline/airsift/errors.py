@@ -26,6 +26,14 @@ class TransientError(RecordingError):
         return cls(f"it cannot be read: {cause}")
 
 
+class InternalError(TransientError):
+    """airsift itself failed on one recording."""
+
+
+class StoppedError(AirsiftError):
+    """The job was told to stop."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped the job. What it had finished is kept."""
 

@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_iris
 
+from airsift.engine.cluster import Cluster
+from airsift.engine.graph import Graph
 from airsift.engine.partitions import DaskPartitions
 from airsift.features.names import CASTAN_FEATURES
 from airsift.models.c45.criterion import Options
 from airsift.models.c45.fit import fit_c45
 from airsift.models.examples import Examples, add_up
 from airsift.models.recipes import C45Recipe
-from airsift.training.cluster import training_cluster
-from airsift.training.training_set import ROWS_IN_A_PARTITION
 from jobs.papers.material import shared_material, stand_in_material
 from jobs.papers.second import LABELS
 from tests.benchmarks.measure import largest_peak_mib
@@ -53,6 +53,9 @@ def cell_rows(heard):
     return Examples(columns, classes, classes)
 
 
+ROWS_IN_A_PARTITION = 500_000
+
+
 def redrawn(frames, seed):
     """Real frames, each moved by a few percent, so that no two are alike."""
     rng = np.random.default_rng(seed)
@@ -63,11 +66,17 @@ def redrawn(frames, seed):
 
 def at_scale(frames, millions):
     """As `train --workers 2` fits, at its default options."""
-    with training_cluster(2, None, None, on_s3=False) as (client, site):
-        pool = client.scatter(frames, hash=False)
+    with Cluster(workers=2).open(spill=True) as executor:
+
+        def graph_of(seed):
+            graph = Graph()
+            graph.keep(rows := graph.add(redrawn, frames, seed))
+            graph.fetch(graph.add(len, rows))
+            return graph
+
         seeds = range(millions * 1_000_000 // ROWS_IN_A_PARTITION)
-        parts = [client.submit(redrawn, pool, seed, pure=False) for seed in seeds]
-        rows = DaskPartitions(parts, client, site)
+        made = filter(None, executor.execute(map(graph_of, seeds)))
+        rows = DaskPartitions([result.kept[0] for result in made], executor)
         counts = rows.reduce(lambda part: np.bincount(part.classes, minlength=len(LABELS)), add_up)
         before_s, started = sum(os.times()[:4]), time.perf_counter()
         model = C45Recipe().fit(rows, LABELS, counts)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from airsift.cli.labelling import DEMO_RECORDING
+from airsift.demo import DEMO_RECORDING
 from tests.support.installation import Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane

@@ -3,6 +3,8 @@
 python -m tests.benchmarks.scale [listing] [tasks] [commits]
 """
 
+import contextlib
+import itertools
 import os
 import sys
 import tempfile
@@ -11,18 +13,23 @@ from pathlib import Path
 
 import psutil
 import pyarrow as pa
-from distributed import Client
 
 import airsift
 from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Splitting
-from airsift.commands.setup import choose_model, open_job
-from airsift.engine import tasks
-from airsift.engine.cluster import DaskRunner
-from airsift.engine.context import WorkerContext
-from airsift.engine.flight import Flight
+from airsift.commands.label_job import LabelJob, Staged
+from airsift.commands.setup import choose_model, writing
+from airsift.engine import committer, plan
+from airsift.engine.cluster import Cluster
+from airsift.engine.distributed import DistributedExecutor
+from airsift.engine.graph import Graph
+from airsift.engine.tasks import Batch
+from airsift.inputs.listing import Listing
 from airsift.inputs.sources import Source
+from airsift.storage.locations import Location
 from airsift.tables.columns import replaced
+from airsift.tables.output import Output
+from airsift.tables.part_file import FileFacts
 from airsift.tables.parts import Part, stage
 from airsift.tables.reading import open_tables
 from airsift.tables.registry import SCHEMAS
@@ -46,6 +53,12 @@ def demo_rows(scratch):
     return {name: next(open_tables(f"{scratch}/demo").read(name)) for name in SCHEMAS}
 
 
+@contextlib.contextmanager
+def opened(out):
+    with writing(output := Output(Location(out)), choose_model("default"), Settings()):
+        yield output
+
+
 def listing():
     row = table("99.9 % done already", "listed", "work starts, s", "job ends, s", "driver, MiB")
     for count in (100_000, 1_000_000):
@@ -61,68 +74,59 @@ def listing():
 def _fill(scratch, count):
     """The recordings that are still to do are the last in the listing."""
     rows = demo_rows(scratch)
-    with open_job(f"{scratch}/out", WorkerContext(), choose_model("default"), Settings()) as (
-        _,
-        output,
-    ):
+    with opened(f"{scratch}/out") as output:
         parts, done = [], range(count - count // 1000)
         for first in done[::RECORDINGS_IN_PART]:
             names = list(map(name_of, done[first:][:RECORDINGS_IN_PART]))
             columns = {"recording": names, "source_version": pa.repeat(VERSION, len(names))}
             recordings = replaced(rows["recordings"].take([0] * len(names)), columns)
-            parts.append(stage(output.fs, output.root, rows | {"recordings": recordings}))
+            parts.append(stage(output.location, rows | {"recordings": recordings}))
         output.commit(parts)
 
 
 def _drive(scratch, count):
-    from airsift.commands import label
-    from airsift.engine import committer
-
-    size, label_pack = DEMO.stat().st_size, tasks.label_pack
-    label.Listing._found = lambda _: (
-        ("", Source(name_of(n), size, VERSION)) for n in range(int(count))
-    )
+    size, read_pack = DEMO.stat().st_size, plan.read_pack
+    Listing._found = lambda _: (("", Source(name_of(n), size, VERSION)) for n in range(int(count)))
     committer.MOST_SMALL_PARTS = 10**6  # real parts of 700 hours are not small
 
     def noted(*arguments):
         with open(f"{scratch}/started", "a"):
-            return label_pack(*arguments)
+            return read_pack(*arguments)
 
-    tasks.label_pack = noted
+    plan.read_pack = noted
     airsift.label(scratch, f"{scratch}/out")
 
 
 def idle_pack(job, sources, splitting):
-    names = [source.name for source in sources]
-    return tasks.Packed(Part("part-20270101T000000-0123456789ab", 200_000, True), names)
+    files = dict.fromkeys(SCHEMAS, FileFacts(200_000, [2**31, 2**31]))
+    part = Part("part-20270101T000000-0123456789ab", files, staged=True)
+    return Batch(Staged(part, [source.name for source in sources]), len(sources))
 
 
 def task_costs(total=100_000):
-    title = "Packs of three recordings through a real scheduler"
+    title = "Packs of three recordings through a real scheduler, 1,000 at a time"
     row = table(title, "tasks", "driver, ms each", "MiB", "scheduler, ms each", "MiB")
-    job = tasks.Job(WorkerContext(), "s3://results/airsift", "default", "0123456789ab", Settings())
     from tests.benchmarks.scale import idle_pack  # by a name that workers can import
 
-    with DaskCluster() as cluster, Client(cluster.address) as client:
+    def graph_of(number):
+        sources = [Source(name_of(3 * number + n), 57_600_000, VERSION) for n in range(3)]
+        return Graph.of(idle_pack, job, sources, Splitting())
+
+    DistributedExecutor.window = 1000
+    with DaskCluster() as cluster, Cluster(scheduler=cluster.address).open() as executor:
         cluster.start_worker()
-        client.wait_for_workers(1)
-        flight = Flight(DaskRunner(client, job.context))
+        out = Location("s3://results/airsift")
+        job = LabelJob(executor.context, out, "default", "0123456789ab", Settings())
         processes = psutil.Process(), psutil.Process(cluster.scheduler.pid)
-        step = total // 4
+        step, results = total // 4, filter(None, executor.execute(map(graph_of, range(total))))
         for first in range(0, total, step):
             before = [sum(process.cpu_times()[:2]) for process in processes]
-            for number in range(first, first + step):
-                while len(flight) >= 1000:
-                    flight.land(wait_s=1)
-                sources = [Source(name_of(3 * number + n), 57_600_000, VERSION) for n in range(3)]
-                flight.launch(idle_pack, job, sources, Splitting(), then=lambda _: None)
+            assert sum(1 for _ in itertools.islice(results, step)) == step
             cells = []
             for process, earlier_s in zip(processes, before, strict=True):
                 spent_s = sum(process.cpu_times()[:2]) - earlier_s
                 cells += [1000 * spent_s / step, process.memory_info().rss >> 20]
             row(f"{first + step:,}", *cells)
-        while flight:
-            flight.land(wait_s=1)
 
 
 def commits():
@@ -133,12 +137,9 @@ def commits():
         with Proxy(endpoint) as proxy:
             os.environ.update(aws_environment(proxy.endpoint))
             locate("s3://bench")[0].call_s3("create_bucket", Bucket="bench")
-            with open_job("s3://bench/out", WorkerContext(), choose_model("c45"), Settings()) as (
-                _,
-                output,
-            ):
+            with opened("s3://bench/out") as output:
                 for count in (1, 12):
-                    parts = [stage(output.fs, output.root, rows) for _ in range(count)]
+                    parts = [stage(output.location, rows) for _ in range(count)]
                     proxy.delay_s, proxy.requests = 0.05, []
                     started, cpu_s = time.perf_counter(), time.process_time()
                     output.commit(parts)

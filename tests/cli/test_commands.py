@@ -68,6 +68,7 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.parametrize("name", sorted(typer.main.get_group(app).commands.keys() - {"demo"}))
 def test_each_command_has_a_function_of_its_name(name):
     assert callable(getattr(airsift, name))
+    assert name in dir(airsift)
 
 
 @pytest.mark.parametrize(

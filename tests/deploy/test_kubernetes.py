@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, Security
 
 import airsift
-from airsift.cli.labelling import DEMO_RECORDING
+from airsift.demo import DEMO_RECORDING
 from tests.support.installation import DRIVER, SCHEDULER, WORKER, Installation
 from tests.support.kubelet import Node
 from tests.support.kubernetes import ControlPlane, self_signed

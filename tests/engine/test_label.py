@@ -15,7 +15,7 @@ from distributed import Client
 from pytest import approx
 
 import airsift
-from airsift.engine.cluster import connect
+from airsift.engine.cluster import local_client
 from tests.support.jobs import by_name, contents, put, put_clips, rows
 from tests.support.media import DEMO, DEMO_LABELS, RATE, byte_at, demo, encode, wav, write
 
@@ -66,6 +66,7 @@ def test_segment_gives_the_same_as_label(demo_out):
 
 
 @pytest.mark.parametrize("model", ["default", "knn-bn", "c45"])
+@pytest.mark.usefixtures("either_scheduler")
 def test_rows_depend_on_neither_shards_nor_workers(tmp_path, model):
     stream = encode(LONG, "mpegts", "mp2", rate=32_000, bit_rate=64_000)
     write(tmp_path / "in/gap.ts", stream[: byte_at(stream, 52)] + stream[byte_at(stream, 123) :])
@@ -79,18 +80,17 @@ def test_rows_depend_on_neither_shards_nor_workers(tmp_path, model):
     assert "audio is lost or damaged, from 52." in gapped["error"]
 
 
-def test_the_same_rows_on_dask(tmp_path, monkeypatch):
+def test_the_same_rows_on_dask(tmp_path):
     put_clips(tmp_path / "in", 5)
     put(tmp_path / "in/long.wav", wav(LONG))
     airsift.label(tmp_path / "in", tmp_path / "threads")
-    with connect(workers=2) as client:
+    with local_client(2) as client:
         assert isinstance(client, Client)
         listening = [c for c in psutil.Process().net_connections() if c.status == "LISTEN"]
         assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1"}
         airsift.label(tmp_path / "in", tmp_path / "client", client=client, shard_seconds=60)
         assert client.submit(abs, -1).result() == 1, "the user's client stays open"
-    monkeypatch.setattr("airsift.commands.label.SMALL_JOB_BYTES", 0)
-    airsift.label(tmp_path / "in", tmp_path / "local")
+    airsift.label(tmp_path / "in", tmp_path / "local", dashboard=0)
     assert (
         contents(tmp_path / "threads")
         == contents(tmp_path / "client")
@@ -99,6 +99,7 @@ def test_the_same_rows_on_dask(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["default", "knn-bn", "c45"])
+@pytest.mark.usefixtures("either_scheduler")
 def test_every_odd_file_gets_a_row(tmp_path, model):
     floats = demo(0, 8)
     floats[::999] = np.nan
@@ -151,6 +152,17 @@ def test_levels_do_not_change_the_labels(spoil):
     assert np.mean(labels(spoil(demo(0, 41))) == labels(demo(0, 41))) > 0.93
 
 
+def test_segment_takes_an_open_file_and_leaves_it_open():
+    expected = airsift.segment(DEMO)
+    with DEMO.open("rb") as file:
+        assert airsift.segment(file) == expected
+        assert not file.closed
+    with subprocess.Popen(["cat", DEMO], stdout=subprocess.PIPE) as pipe:
+        assert airsift.segment(pipe.stdout) == expected
+    with DEMO.open() as text, pytest.raises(airsift.UsageError, match='with "rb"'):
+        airsift.segment(text)
+
+
 def test_segment_takes_samples_in_any_usual_form():
     expected = airsift.segment(demo(5, 20))["label"].to_pylist()
     stereo = np.repeat(np.stack([demo(5, 20)] * 2, axis=1), 3, axis=0)
@@ -165,6 +177,7 @@ def test_segment_says_what_it_cannot_read(recording):
         airsift.segment(recording)
 
 
+@pytest.mark.usefixtures("either_scheduler")
 def test_any_fsspec_location(tmp_path):
     folder = f"memory://{os.urandom(4).hex()}"
     names = put_clips(f"{folder}/in", 2)
@@ -175,6 +188,7 @@ def test_any_fsspec_location(tmp_path):
     assert airsift.label(f"{folder}/in", f"{folder}/out").already_done == 2
 
 
+@pytest.mark.usefixtures("either_scheduler")
 def test_relabel_gives_what_label_gives(tmp_path, place):
     put_clips(tmp_path / "in", 3, seconds=20)
     put(tmp_path / "in/empty.wav", b"")
@@ -184,7 +198,7 @@ def test_relabel_gives_what_label_gives(tmp_path, place):
         put_clips(tmp_path / "in", more, first=2)
         airsift.label(tmp_path / "in", f"{place}/net")
         airsift.label(tmp_path / "in", f"{place}/direct", **settings)
-        airsift.relabel(f"{place}/net", f"{place}/relabelled", **settings)
+        airsift.relabel(f"{place}/net", f"{place}/relabelled", progress=False, **settings)
         assert contents(f"{place}/relabelled") == contents(f"{place}/direct")
 
 

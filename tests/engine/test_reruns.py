@@ -10,6 +10,8 @@ import airsift
 from tests.support.jobs import TABLES, by_name, contents, part_files, put, put_clips, remove, rows
 from tests.support.media import demo, wav
 
+pytestmark = pytest.mark.usefixtures("either_scheduler")
+
 
 def test_new_files_are_added_and_changed_files_replaced(place):
     folder, out = f"{place}/in", f"{place}/out"
@@ -105,7 +107,7 @@ def test_many_commits_and_merges_in_one_run(tmp_path, monkeypatch):
     airsift.label(names[::2], tmp_path / "out", model="knn-bn")
     put_clips(tmp_path / "in", 24, seconds=2)
     airsift.label(tmp_path / "in", tmp_path / "clean", model="knn-bn")
-    monkeypatch.setattr("airsift.engine.tasks.PACK_S", 0)
+    monkeypatch.setattr("airsift.commands.label_job.LabelJob.pack_s", 0)
     monkeypatch.setattr("airsift.engine.committer.COMMIT_EVERY_S", 0)
     monkeypatch.setattr("airsift.engine.committer._MOST_NEW_SMALL_PARTS", 2)
     airsift.label(tmp_path / "in", tmp_path / "out", model="knn-bn")

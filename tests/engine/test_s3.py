@@ -1,18 +1,30 @@
 """Against MinIO, directly and through a proxy that misbehaves."""
 
+import os
 import pickle
 import threading
+from contextlib import ExitStack
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import airsift
-from airsift.engine.cluster import DaskRunner, connect
+from airsift.engine.cluster import local_client
+from airsift.engine.distributed import DistributedExecutor
+from airsift.storage.locations import Location
 from airsift.storage.redaction import without_secrets
-from tests.support.jobs import airsift_cli, by_name, contents, put, put_clips
+from tests.support.jobs import AIRSIFT, airsift_cli, by_name, contents, put, put_clips
 from tests.support.media import demo, encode, wav
 from tests.support.proxy import Proxy
-from tests.support.servers import SECRET, DaskCluster, free_port
+from tests.support.servers import (
+    SECRET,
+    DaskCluster,
+    aws_environment,
+    free_port,
+    minio_server,
+    running,
+)
 from tests.support.stores import locate
 
 
@@ -137,14 +149,44 @@ def test_urls_lose_their_secrets_and_nothing_else(text, safe):
 
 def test_keys_stay_off_the_network_while_workers_have_their_own(archive, tmp_path, monkeypatch):
     sent = []
-    submit = DaskRunner.submit
+    submit = DistributedExecutor._submit
 
     def spy(runner, *call):
         sent.append(pickle.dumps(call))
         return submit(runner, *call)
 
-    monkeypatch.setattr(DaskRunner, "submit", spy)
-    with connect(workers=1) as client:
+    monkeypatch.setattr(DistributedExecutor, "_submit", spy)
+    with local_client(1) as client:
         assert airsift.label(archive, tmp_path / "out", client=client).ok == 7
     assert sent
     assert not any(SECRET.encode() in message for message in sent)
+
+
+def test_two_jobs_on_one_worker_each_keep_their_own_store(tmp_path, minio):
+    (tmp_path / "other").mkdir()
+    with minio_server(tmp_path / "other") as other, DaskCluster() as cluster, ExitStack() as jobs:
+        cluster.start_worker(threads=4)
+        started, bucket = [], f"s3://test-{os.urandom(4).hex()}"
+        for count, endpoint in ((30, minio), (20, other)):
+            with mock.patch.dict(os.environ, aws_environment(endpoint)):
+                locate(bucket)[0].call_s3("create_bucket", Bucket=bucket.removeprefix("s3://"))
+                put_clips(f"{bucket}/in", count, seconds=10)
+        for endpoint in (minio, other):
+            words = ["label", f"{bucket}/in", "-o", f"{bucket}/out", "--scheduler", cluster.address]
+            environment = os.environ | aws_environment(endpoint)
+            started.append(jobs.enter_context(running([*AIRSIFT, *words], env=environment)))
+        assert [job.wait(120) for job in started] == [0, 0]
+        for count, endpoint in ((30, minio), (20, other)):
+            with mock.patch.dict(os.environ, aws_environment(endpoint)):
+                assert airsift.status(f"{bucket}/out", check=True).ok == count
+
+
+def test_a_location_prints_no_secret():
+    location = Location("https://ann:pw@host/a.mp3?sig=abc")
+    assert (
+        f"{location} {location!r} {[location]}"
+        == "https://host/a.mp3 https://host/a.mp3 [https://host/a.mp3]"
+    )
+    assert (
+        str(airsift.UsageError("https://ann:pw@host/a?sig=abc: gone.")) == "https://host/a: gone."
+    )

@@ -10,16 +10,18 @@ import time
 
 from airsift.analysis import steps
 
-label_or_split = steps.label_or_split
+read_unless_long = steps.read_unless_long
 
 
-def unlucky_step(media, *arguments):
+def unlucky_step(analysis, media, *arguments):
     if media.suffix == ".crash":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.kill(os.getpid(), signal.SIGSEGV)
     if media.suffix == ".hang":
         time.sleep(600)
-    return label_or_split(media, *arguments)
+    if media.suffix == ".bug":
+        raise TypeError("a slip")
+    return read_unless_long(analysis, media, *arguments)
 
 
 def main():
@@ -27,7 +29,8 @@ def main():
     from s3fs import S3FileSystem
 
     from airsift.cli import main as airsift_main
-    from airsift.engine import committer, tasks
+    from airsift.commands.label_job import LabelJob
+    from airsift.engine import committer
 
     number, writes = signal.Signals[sys.argv.pop(1)], itertools.count(-int(sys.argv.pop(1)))
 
@@ -50,7 +53,7 @@ def main():
     call_s3, S3FileSystem._call_s3 = S3FileSystem._call_s3, on_s3
     sys.addaudithook(on_disk)
     # Many small commits and merges, so that signals land in all kinds of them.
-    tasks.PACK_S, committer.COMMIT_EVERY_S, committer.MOST_SMALL_PARTS = 0.01, 0.05, 1
+    LabelJob.pack_s, committer.COMMIT_EVERY_S, committer.MOST_SMALL_PARTS = 0.01, 0.05, 1
     airsift_main()
 
 

@@ -76,8 +76,8 @@ class DaskCluster(contextlib.ExitStack):
         self.scheduler = self._start("scheduler", "--port", self._port)
         wait_until(lambda: not socket.create_connection(("127.0.0.1", self._port)).close())
 
-    def start_worker(self):
-        return self._start("worker", self.address, "--nthreads", 1, "--no-nanny")
+    def start_worker(self, threads=1):
+        return self._start("worker", self.address, "--nthreads", threads, "--no-nanny")
 
     def _start(self, *words):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}

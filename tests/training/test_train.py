@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import airsift
-from airsift.engine.cluster import connect
+from airsift.analysis.steps import Splitting
+from airsift.engine.cluster import local_client
 from airsift.errors import UsageError
 from airsift.inputs.annotations import held_out_groups, read_annotations
 from airsift.labels import Label
 from airsift.models.knn_bn import knn
 from airsift.models.store import load_model
-from airsift.training import extract, training_set
+from airsift.training.extract import ExtractJob
 from jobs.papers.air import Clip, write_clips
 from jobs.papers.material import DEMO, stand_in_clips
 from tests.support import media
@@ -28,7 +29,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client():
-    with connect(workers=1) as local:
+    with local_client(1) as local:
         yield local
 
 
@@ -65,12 +66,12 @@ def test_model_does_not_depend_on_shards_packs_or_workers(client, tmp_path, monk
         cluster.start_worker()
         cluster.start_worker()
         airsift.train(tmp_path, tmp_path / "1.airsift", kind="c45", scheduler=cluster.address)
-    monkeypatch.setattr(extract, "PACK_BYTES", 1)
-    monkeypatch.setattr(extract, "SHARD_S", 60)
-    monkeypatch.setattr(training_set, "ROWS_IN_A_PARTITION", 1)
-    training = airsift.train(tmp_path, tmp_path / "2.airsift", kind="c45", client=client)
-    assert training.trained_on["frames"] == {"speech": 6000, "music": 3000}
-    assert (tmp_path / "1.airsift").read_bytes() == (tmp_path / "2.airsift").read_bytes()
+    monkeypatch.setattr(ExtractJob, "pack_bytes", 1)
+    monkeypatch.setattr("airsift.engine.plan.Splitting", lambda _, ways: Splitting(60, ways))
+    for where in ({"client": client}, {"progress": False}):
+        training = airsift.train(tmp_path, tmp_path / "2.airsift", kind="c45", **where)
+        assert training.trained_on["frames"] == {"speech": 6000, "music": 3000}
+        assert (tmp_path / "1.airsift").read_bytes() == (tmp_path / "2.airsift").read_bytes()
 
 
 @pytest.mark.parametrize("options", [{"kind": "knn-bn"}, {"kind": "c45", "on": "rows"}], ids=str)

@@ -1,37 +1,65 @@
 """The steps that a job runs on one open file. Each returns a little plain data."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import BinaryIO
+from functools import cached_property
+from typing import Any, BinaryIO, NamedTuple
 
 from airsift.analysis.classify import Labelled, reduce_recording, scorer_of
-from airsift.analysis.extract import Scorer, ShardResult, extract_shard
+from airsift.analysis.extract import ShardResult, extract_shard
 from airsift.analysis.settings import Settings
 from airsift.audio.select_track import open_programme
-from airsift.audio.shards import Shard, ShardReader, first_shard
+from airsift.audio.shards import Shard, ShardReader
 from airsift.audio.track import Track
+from airsift.errors import TransientError
 from airsift.models.base import Model
+from airsift.models.file import model_from_bytes
+from airsift.storage.files import Watched
+from airsift.storage.retry import cause_of, is_store_error
 
 LONGEST_SHARD_S = 2 * 3600
 """Bounds the work that a killed job loses, and the memory of a task."""
 SHORTEST_SHARD_S = 600
 """Less is not worth a task."""
 
+Heartbeat = Callable[[float], None]
+"""Called as the work moves on, with the seconds of audio that the step has decoded."""
 
-@dataclass(frozen=True)
-class Media:
+
+class Media(NamedTuple):
     file: BinaryIO
     suffix: str
-    heartbeat: Callable[[float], None] = lambda _: None
-    """Called as the work moves on, with the time reached in the recording."""
+    heartbeat: Heartbeat = lambda _: None
 
     def open(self, track: int | None) -> Track:
         return open_programme(self.file, suffix=self.suffix, number=track)
 
 
-@dataclass(frozen=True)
-class Splitting:
+@contextlib.contextmanager
+def open_media(
+    open_file: Callable[[], contextlib.AbstractContextManager[BinaryIO]],
+    suffix: str,
+    heartbeat: Heartbeat = lambda _: None,
+) -> Iterator[Media]:
+    with read_errors(), open_file() as file, Watched(file, lambda: heartbeat(0)) as watched:
+        yield Media(watched, suffix, heartbeat)
+
+
+@contextlib.contextmanager
+def read_errors() -> Iterator[None]:
+    """An error of the store says nothing about the recording."""
+    try:
+        yield
+    except Exception as error:
+        if not is_store_error(error):
+            raise
+        raise TransientError.unreadable(cause_of(error)) from None
+
+
+class Splitting(NamedTuple):
     shard_seconds: float | None = None
     """The user's choice, if any."""
     ways: int = 1
@@ -46,49 +74,74 @@ class Splitting:
         return max(expected_s / (rounds * self.ways), SHORTEST_SHARD_S)
 
 
-@dataclass(frozen=True)
-class Split:
+class Long(NamedTuple):
     """A recording that is to be read in shards."""
 
     track: int
-    first: Shard
     expected_s: float
 
 
-def label_or_split(
-    media: Media, model: Model, settings: Settings, splitting: Splitting
-) -> Labelled | Split:
-    with media.open(settings.track) as track:
-        if split := _split(track, splitting):
-            return split
-        result = extract_shard(track, Shard(), scorer_of(model), media.heartbeat)
-    return reduce_recording(result, model, settings)
+class Analysis(ABC):
+    """What a job makes of each recording."""
 
-
-def _split(track: Track, splitting: Splitting) -> Split | None:
-    seconds = splitting.seconds(track.length.expected_s)
-    if seconds >= track.length.expected_s:
+    @property
+    def track(self) -> int | None:
         return None
-    return Split(track.number, first_shard(seconds), track.length.expected_s)
+
+    @abstractmethod
+    def extract(self, track: Track, shard: Shard, heartbeat: Heartbeat) -> Any:
+        """The map step. The result has a `next_shard`."""
+
+    @abstractmethod
+    def reduce(self, shards: Iterable[Any]) -> Any:
+        """The reduce step. The result has a `duration_s`."""
 
 
-def index_shard(media: Media, track: int | None, shard: Shard) -> Shard | None:
+@dataclass(frozen=True)
+class Labelling(Analysis):
+    model_file: bytes
+    settings: Settings
+    model_name: str = "the model"
+
+    @cached_property
+    def model(self) -> Model:
+        return model_from_bytes(self.model_file, name=self.model_name).model
+
+    @property
+    def track(self) -> int | None:
+        return self.settings.track
+
+    def extract(self, track: Track, shard: Shard, heartbeat: Heartbeat) -> ShardResult:
+        return extract_shard(track, shard, scorer_of(self.model), heartbeat)
+
+    def reduce(self, shards: Iterable[ShardResult]) -> Labelled:
+        return reduce_recording(ShardResult.join(shards), self.model, self.settings)
+
+
+def read_unless_long(analysis: Analysis, media: Media, splitting: Splitting) -> Any:
+    with media.open(analysis.track) as track:
+        if splitting.seconds(expected_s := track.length.expected_s) < expected_s:
+            return Long(track.number, expected_s)
+        whole = analysis.extract(track, Shard(), media.heartbeat)
+    return analysis.reduce([whole])
+
+
+def read_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard) -> Any:
+    with media.open(track) as opened:
+        return analysis.extract(opened, shard, lambda s: media.heartbeat(max(s - shard.start_s, 0)))
+
+
+def index_shard(_: Analysis, media: Media, track: int, shard: Shard) -> Shard | None:
     """The shard after this one, at a tenth of the cost of reading this one."""
     with media.open(track) as opened:
-        reader = ShardReader(opened, shard, media.heartbeat)
+        reader = ShardReader(opened, shard)
         reader.index()
         return reader.next_shard
 
 
-def read_shard(
-    media: Media, scorer: Scorer | Model | None, track: int | None, shard: Shard
-) -> ShardResult:
-    with media.open(track) as opened:
-        scorer = scorer_of(scorer) if isinstance(scorer, Model) else scorer
-        return extract_shard(opened, shard, scorer, media.heartbeat)
+def reduce_shards(analysis: Analysis, fetch: Callable[[int], Any], count: int) -> Any:
+    return analysis.reduce(map(fetch, range(count)))
 
 
-def reduce_shards(
-    fetch: Callable[[Shard], ShardResult], shards: Sequence[Shard], model: Model, settings: Settings
-) -> Labelled:
-    return reduce_recording(ShardResult.join(map(fetch, shards)), model, settings)
+def self_test(analysis: Analysis, media: Media) -> None:
+    analysis.reduce([read_shard(analysis, media, None, Shard())])

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from airsift.cli import jobs, labelling, models, results
+from airsift.cli.process import Program, WithoutPandas
 from airsift.errors import AirsiftError, UsageError
 
 app = typer.Typer(
     help="Label broadcast audio as speech, music, both, noise or silence.",
+    cls=Program,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, credentials among them
@@ -48,6 +50,8 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    if sys.argv[1:2] in (["label"], ["relabel"], ["demo"]):
+        sys.meta_path.insert(0, WithoutPandas())
     try:
         app(prog_name="airsift")
     except AirsiftError as error:

@@ -1,29 +1,26 @@
 """The commands that make tables: `label`, `demo` and `relabel`; and `status`."""
 
 import json
-import os
-import signal
 import sys
-from collections.abc import Callable
-from importlib.abc import MetaPathFinder
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 import airsift
-from airsift.errors import Interrupted
+from airsift.demo import DEMO_RECORDING
 
 if TYPE_CHECKING:
     from airsift.commands.summary import Summary
 
 SOME_FAILED = 3
-DEMO_RECORDING = Path(airsift.__file__).parent / "demo" / "demo.ogg"
 
 Out = Annotated[str, Option("--out", "-o", metavar="OUT", help="Folder or URL for the tables.")]
 Workers = Annotated[int | None, Option(help="Cores to use here. Default: all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Dashboard = Annotated[
+    int | None, Option(metavar="PORT", help="Show the job on Dask's dashboard, on loopback.")
+]
 MinSegment = Annotated[float, Option(metavar="S", help="Shorter segments join a neighbour.")]
 MaxPause = Annotated[float, Option(metavar="S", help="Longest pause bridged inside speech.")]
 Favour = Annotated[
@@ -48,6 +45,7 @@ def label(
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    dashboard: Dashboard = None,
     shard_seconds: Annotated[
         float | None,
         Option(metavar="S", help="Audio per task, rounded up to minutes. Labels do not change."),
@@ -71,7 +69,7 @@ def label(
     ] = 120.0,
 ) -> None:
     """Label recordings into Parquet tables. Run it again to resume or to add new files."""
-    _conclude(airsift.label, **locals())
+    _conclude(airsift.label(**locals()))
 
 
 def demo(out: Out = "out") -> None:
@@ -88,13 +86,14 @@ def relabel(
     out: Annotated[str, Option("--out", "-o", metavar="OUT2", help="For the new tables.")],
     workers: Workers = None,
     scheduler: Scheduler = None,
+    dashboard: Dashboard = None,
     min_segment: MinSegment = 0.0,
     max_pause: MaxPause = 1.0,
     favour: Favour = None,
     unclassified: Unclassified = False,
 ) -> None:
     """Apply another model to the stored features, with no audio."""
-    _conclude(airsift.relabel, **locals())
+    _conclude(airsift.relabel(**locals()))
 
 
 def status(
@@ -112,29 +111,7 @@ def status(
         raise typer.Exit(1)
 
 
-def _conclude(job: Callable[..., "Summary"], **arguments: object) -> None:
-    try:
-        with _WithoutPandas():
-            summary = job(**arguments)
-    except KeyboardInterrupt as interrupt:
-        print("Stopped. What was finished is kept: run the same command to go on.", file=sys.stderr)
-        sys.stderr.flush()
-        number = interrupt.signal_number if isinstance(interrupt, Interrupted) else signal.SIGINT
-        os._exit(128 + number)  # threads may be waiting on a store that is away
+def _conclude(summary: "Summary") -> None:
     print(summary, file=sys.stderr)
     if summary.failed:
         raise typer.Exit(SOME_FAILED)
-
-
-class _WithoutPandas(MetaPathFinder):
-    """pyarrow imports pandas if it can, which is a quarter of the time that a short clip takes."""
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
-
-    def find_spec(self, fullname: str, *_: object, **__: object) -> None:
-        if fullname == "pandas":
-            raise ModuleNotFoundError(name=fullname)

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import airsift
-from airsift.cli.labelling import Scheduler, Workers
+from airsift.cli.labelling import Dashboard, Scheduler, Workers
 from airsift.cli.results import Out
 from airsift.models.kinds import TRAINED_KINDS
 
@@ -72,6 +72,7 @@ def train(
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    dashboard: Dashboard = None,
 ) -> None:
     """Fit a model to your own annotations, and report its error on held-out recordings."""
     training = airsift.train(**locals())

@@ -9,15 +9,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from airsift.analysis.settings import Settings
-from airsift.commands.setup import choose_model, model_of, open_job
+from airsift.commands.label_job import LabelJob
+from airsift.commands.rerun import Rerun
+from airsift.commands.setup import choose_model, model_of, writing
 from airsift.commands.summary import Summary
-from airsift.engine.backlog import Backlog
-from airsift.engine.cluster import local_workers, open_runner
+from airsift.engine.cluster import Cluster
 from airsift.engine.committer import Committer
-from airsift.engine.context import WorkerContext
 from airsift.engine.decoders import DEFAULT_TIMEOUT_S
-from airsift.engine.driver import Driver
-from airsift.engine.flight import Flight
+from airsift.engine.plan import Plan
 from airsift.engine.progress import ProgressView
 from airsift.engine.signals import stop_requests
 from airsift.errors import UsageError
@@ -31,9 +30,6 @@ from airsift.tables.part_file import DamagedPartError
 if TYPE_CHECKING:
     from distributed import Client
 
-SMALL_JOB_BYTES = 1 << 30
-"""Up to here, a local job does without Dask's start-up."""
-
 log = logging.getLogger("airsift")
 
 
@@ -45,6 +41,7 @@ def label(
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
+    dashboard: int | None = None,
     shard_seconds: float | None = None,
     path_pattern: str | None = None,
     timezone: str | None = None,
@@ -67,49 +64,40 @@ def label(
     for name, seconds in (("shard-seconds", shard_seconds), ("decode-timeout", decode_timeout)):
         if seconds is not None and not 0 < seconds < math.inf:
             raise UsageError(f"--{name} is more than 0, not {seconds}.")
-    decoders = local_workers(workers, scheduler, client)
-    context = WorkerContext(decoders, decode_timeout)
+    cluster = Cluster(workers, scheduler, client, dashboard)
 
     with contextlib.ExitStack() as stack:
-        if decoders:
-            stack.callback(context.stop)
-            context.enter().decoders[0].start()  # it gets ready while the driver does
+        executor = stack.enter_context(cluster.open(timeout_s=decode_timeout))
+        if (context := executor.context).decoders:
+            context.pool().decoders[0].start()  # it gets ready while the driver does
         output = Output(Location.of(out))
         chosen = model_of(output) if model is None else choose_model(model)
-        listing = Listing(
-            given,
-            uncounted=own_prefixes(output.location),
-            path_pattern=path_pattern,
-            timezone=timezone,
-        )
-        job = stack.enter_context(open_job(output, context, chosen, settings))
-        try:
-            done = DoneIndex(output.snapshot)
-        except DamagedPartError:
-            output.mend(check_all=True)
-            done = DoneIndex(output.snapshot)
-        backlog = stack.enter_context(contextlib.closing(Backlog(listing, done)))
-        is_small = backlog.is_complete(wait_s=1) and backlog.found_bytes < SMALL_JOB_BYTES
-        runner = open_runner(context, client=client, scheduler=scheduler, is_small=is_small)
-        flight = Flight(stack.enter_context(runner))
-        committer = Committer(job, output, done, backlog, flight)
-        driver = Driver(job, backlog, flight, committer, shard_seconds=shard_seconds)
+        own = own_prefixes(output.location)
+        listing = Listing(given, uncounted=own, path_pattern=path_pattern, timezone=timezone)
+        stack.enter_context(writing(output, chosen, settings))
+        done = _done_index(output)
         view = stack.enter_context(ProgressView(visible=progress))
         output.lease.figures = view.figures
-        driver.run(stop_requested=stack.enter_context(stop_requests()), show=view.show)
-        view.show(driver.progress(is_listed=True))
+        committer = stack.enter_context(Committer(output, executor))
+        rerun, shared = Rerun(done, committer), context.for_workers(output.location)
+        job = LabelJob(context, shared, chosen.name, chosen.stored.digest, settings)
+        plan = Plan(job, executor, shard_seconds=shard_seconds)
+        for result in plan.run(rerun.to_do(listing), view, stack.enter_context(stop_requests())):
+            committer.check()
+            if result:
+                rerun.add(result.value.value, result.value.checkpoints)
 
-    skipped = listing.walker.skipped + Counter({"listed twice": backlog.listed_twice})
+    skipped = listing.walker.skipped + Counter({"listed twice": rerun.listed_twice})
     summary = Summary(
         out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
-        hours_now=driver.tally.hours,
-        already_done=backlog.already_done,
-        restamped=backlog.restamped,
+        hours_now=rerun.tally.hours,
+        already_done=rerun.already_done,
+        restamped=rerun.restamped,
         unmatched=listing.unmatched,
         skipped=dict(skipped),
     )
-    summary.add(driver.tally)
+    summary.add(rerun.tally)
     summary.add(done.tally())
     for folder, cause in listing.walker.unreadable.items():
         summary.add_failure(folder, f"the folder cannot be listed: {cause}")
@@ -119,3 +107,10 @@ def label(
             raise UsageError(f"{names}: no recordings found.")
         log.warning("%s: no recordings found. The tables are left as they were.", names)
     return summary
+
+
+def _done_index(output: Output) -> DoneIndex:
+    with contextlib.suppress(DamagedPartError):
+        return DoneIndex(output.snapshot)
+    output.mend(check_all=True)
+    return DoneIndex(output.snapshot)

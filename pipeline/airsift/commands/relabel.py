@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,24 +10,22 @@ import pyarrow as pa
 from airsift.analysis.classify import classify_pieces
 from airsift.analysis.segments import segments_of
 from airsift.analysis.settings import Settings
-from airsift.commands.setup import choose_model, open_job
+from airsift.commands.label_job import LabelJob
+from airsift.commands.setup import choose_model, writing
 from airsift.commands.summary import Summary
-from airsift.engine.cluster import local_workers, open_runner
-from airsift.engine.committer import COMMIT_EVERY_S
-from airsift.engine.context import WorkerContext
-from airsift.engine.flight import Flight
+from airsift.engine.cluster import Cluster
+from airsift.engine.committer import Change, Committer
+from airsift.engine.graph import Graph
+from airsift.engine.progress import Progress, ProgressView
 from airsift.engine.signals import stop_requests
-from airsift.engine.tasks import Job
 from airsift.errors import UsageError
 from airsift.models.base import PieceModel
-from airsift.models.file import model_from_bytes
 from airsift.storage.locations import Location, PathOrUrl
 from airsift.tables.columns import owners_of, replaced
 from airsift.tables.features import stored_pieces
 from airsift.tables.output import Output
 from airsift.tables.parts import Part, stage
 from airsift.tables.reading import open_tables
-from airsift.tables.registry import FORMAT_VERSION
 from airsift.tables.rows import completed
 from airsift.tables.segments import span_columns
 from airsift.tables.tally import Tally, tally_of
@@ -45,10 +42,12 @@ def relabel(
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
+    dashboard: int | None = None,
     min_segment: float = Settings.min_segment,
     max_pause: float = Settings.max_pause,
     favour: str | None = None,
     unclassified: bool = False,
+    progress: bool = True,
 ) -> Summary:
     """Applies `model` to the stored features under `tables`, with no audio, and writes `out`."""
     started_at = time.monotonic()
@@ -70,46 +69,32 @@ def relabel(
             f"{source.out}: a table lacks {lacking[0]}, so there is nothing to relabel from. "
             "Run `airsift label` with the model instead."
         )
-    files = {part.name: part for part in source.parts}
-    threads = local_workers(workers, scheduler, client)
-    context = WorkerContext(threads)
     with contextlib.ExitStack() as stack:
-        job = stack.enter_context(
-            open_job(output, context, chosen, settings, relabel_of=str(origin).rstrip("/"))
-        )
-        runner = open_runner(context, client=client, scheduler=scheduler, is_small=True)
-        flight = Flight(stack.enter_context(runner))
-        stop_requested = stack.enter_context(stop_requests())
-        # Parts that have since been rewritten go first, so that no recording is there twice.
-        output.commit(
-            [],
-            [
-                part
-                for part in output.snapshot.parts
-                if part.origin not in files or part.version < FORMAT_VERSION
-            ],
-        )
-        earlier = tally_of(output.snapshot)
-        waiting = sorted(
-            files.keys() - {part.origin or "" for part in output.snapshot.parts}, reverse=True
-        )
-        tally, staged, committed_at = Tally(), [], time.monotonic()
-
-        def land(result: tuple[Part, Tally]) -> None:
-            staged.append(result[0])
-            tally.add(result[1])
-
-        while (waiting or flight) and not stop_requested():
-            while waiting and len(flight) < flight.runner.capacity()[0]:
-                name = waiting.pop()
-                flight.launch(
-                    relabel_part, job, replace(origin, aws=context.aws), files[name], then=land
+        executor = stack.enter_context(Cluster(workers, scheduler, client, dashboard).open())
+        stack.enter_context(writing(output, chosen, settings, relabel_of=str(origin).rstrip("/")))
+        # Parts whose origin has since been rewritten go first, so that no recording is there twice.
+        parts = {part.name: part for part in source.parts}
+        output.commit([], [part for part in output.snapshot.parts if part.origin not in parts])
+        to_do = parts.keys() - {part.origin for part in output.snapshot.parts}
+        earlier, tally, done = tally_of(output.snapshot), Tally(), 0
+        view = stack.enter_context(ProgressView(visible=progress))
+        output.lease.figures = view.figures
+        committer = stack.enter_context(Committer(output, executor, merge=False))
+        shared, stored = map(executor.context.for_workers, (output.location, origin))
+        job = LabelJob(executor.context, shared, chosen.name, chosen.stored.digest, settings)
+        graphs = (Graph.of(relabel_part, job, stored, parts[name]) for name in sorted(to_do))
+        for result in executor.execute(graphs, stack.enter_context(stop_requests())):
+            committer.check()
+            if result:
+                committer.add(Change(result.value[0]))
+                tally.add(result.value[1])
+                done += 1
+                expected = tally.recordings * len(to_do) // done
+                view.show(
+                    Progress(
+                        tally.recordings, expected, tally.failed, tally.hours, done / len(to_do)
+                    )
                 )
-            flight.land(wait_s=0.1)
-            if time.monotonic() > committed_at + COMMIT_EVERY_S:
-                output.commit(staged)
-                staged, committed_at = [], time.monotonic()
-        output.commit(staged)
     summary = Summary(
         out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
@@ -121,9 +106,8 @@ def relabel(
     return summary
 
 
-def relabel_part(job: Job, tables: Location, part: Part) -> tuple[Part, Tally]:
-    job.context.enter()
-    model = model_from_bytes(job.model.data or b"", name=job.model_name).model
+def relabel_part(job: LabelJob, tables: Location, part: Part) -> tuple[Part, Tally]:
+    model = job.analysis().model
     assert isinstance(model, PieceModel)
     recordings, features = (part.read(tables, name) for name in ("recordings", "features"))
     recordings = replaced(recordings, {"model": pa.repeat(job.model_name, len(recordings))})

@@ -1,13 +1,10 @@
 """What `label` and `relabel` do before their work: settle the model, and take OUT."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from airsift.analysis.settings import Settings
-from airsift.engine.context import WorkerContext
-from airsift.engine.tasks import Job
 from airsift.errors import AirsiftError, UsageError
 from airsift.models.file import StoredModel, model_from_bytes
 from airsift.models.store import read_model_bytes
@@ -42,12 +39,8 @@ def model_of(output: Output) -> ChosenModel:
     )
 
 
-@contextlib.contextmanager
-def open_job(
-    output: Output, context: WorkerContext, model: ChosenModel, settings: Settings, **origin: Any
-) -> Iterator[Job]:
-    out = replace(output.location.resolved(), aws=context.aws)
-    job = Job(context, out, model.name, model.stored.digest, settings)
-    recorded = {"model": model.name, "model_digest": job.model_digest, **asdict(settings), **origin}
-    with output.writing(recorded, asdict(Settings()), model.data):
-        yield job
+def writing(
+    output: Output, model: ChosenModel, settings: Settings, **origin: Any
+) -> contextlib.AbstractContextManager[None]:
+    recorded = {"model": model.name, "model_digest": model.stored.digest, **asdict(settings)}
+    return output.writing(recorded | origin, asdict(Settings()), model.data)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from airsift.engine.cluster import Cluster
 from airsift.errors import UsageError
 from airsift.inputs.annotations import LabelMap, read_annotations
 from airsift.models.base import Model
@@ -16,9 +17,6 @@ from airsift.storage.locations import Location, PathOrUrl, locations_of
 
 if TYPE_CHECKING:
     from distributed import Client
-
-_CLUSTER = ("workers", "scheduler", "client")
-_ON_DASK = (*MAP_REDUCE_OPTIONS, *_CLUSTER)
 
 log = logging.getLogger("airsift")
 
@@ -74,6 +72,8 @@ def train(
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
+    dashboard: int | None = None,
+    progress: bool = True,
 ) -> Training:
     """Fits a model to annotated recordings, and writes the model file `out`.
 
@@ -82,26 +82,27 @@ def train(
     options = _options_given(kind, locals())
     locations, target = locations_of(annotations), Location.of(out)
     _check_writable(target)
-    on_dask = {option: options.pop(option) for option in _ON_DASK if option in options}
+    cluster = Cluster(workers, scheduler, client, dashboard)
     model: Model
     failed: dict[str, str] = {}
     if kind == "net":
         from airsift.training.train_net import train_net
 
-        if on_dask:
-            log.warning("A net trains on this machine alone: --workers and --scheduler do nothing.")
+        if scheduler or client:
+            log.warning("A net trains on this machine alone: --scheduler does nothing.")
         start = load_model(options.pop("from_")).model if from_ is not None else None
         annotated = read_annotations(locations, label_map=label_map)
-        model, facts = train_net(annotated, start=start, failed=failed, **options)
+        model, facts = train_net(annotated, start=start, failed=failed, workers=workers, **options)
         facts |= {"from": Location.of(from_).name} if from_ else {}
     else:
         from airsift.training.train_papers import train_papers
 
         if kind == "c45" and stored:
             options.setdefault("on", "rows")
+        how = {option: options.pop(option) for option in MAP_REDUCE_OPTIONS if option in options}
         recipe = KINDS[kind].recipe_class()(**options)
         annotated = read_annotations(locations, label_map=label_map, must_exist=not stored)
-        model, facts, failed = train_papers(annotated, recipe, **on_dask)
+        model, facts, failed = train_papers(annotated, recipe, cluster, progress=progress, **how)
     facts["annotations"] = [location.name for location in locations]  # a model may be passed on
     save_model(model, out, trained_on=facts)
     return Training(str(target), model, facts, failed)
@@ -110,9 +111,9 @@ def train(
 def _options_given(kind: str, arguments: dict[str, Any]) -> dict[str, Any]:
     if kind not in TRAINED_KINDS:
         raise UsageError(f"--kind is one of {', '.join(TRAINED_KINDS)}, not {kind!r}.")
-    known = [option for one in KINDS.values() for option in (*one.options, *_CLUSTER)]
+    known = [option for one in KINDS.values() for option in one.options]
     given = {option: arguments[option] for option in known if arguments[option] is not None}
-    if foreign := [option for option in given if option not in KINDS[kind].options + _CLUSTER]:
+    if foreign := [option for option in given if option not in KINDS[kind].options]:
         flag = foreign[0].strip("_").replace("_", "-")
         kinds = " or ".join(name for name, one in KINDS.items() if foreign[0] in one.options)
         raise UsageError(f"--{flag} goes with --kind {kinds}, not {kind}.")

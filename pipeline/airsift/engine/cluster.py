@@ -1,21 +1,25 @@
-"""Where tasks run: the user's Dask cluster, a local one, or plain threads for a small job."""
+"""Where a job runs: on this machine's threads, on a local Dask cluster, or on the user's."""
 
 import contextlib
-import itertools
+import ctypes
 import logging
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Protocol, cast
+import sys
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from airsift.engine.context import WorkerContext, usable_cpus
+import dask
+from dask.system import cpu_count
+
+from airsift.engine.context import WorkerContext
+from airsift.engine.decoders import DEFAULT_TIMEOUT_S
+from airsift.engine.executor import THREADS_PER_DECODER, Executor, ThreadedExecutor
 from airsift.errors import AirsiftError, UsageError
 
 if TYPE_CHECKING:
     from distributed import Client
-
-THREADS_PER_DECODER = 2
-"""While one task decodes, the next one reads ahead and the last one writes."""
 
 _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
@@ -25,159 +29,100 @@ _LOCAL_CONFIG = {
     **{f"distributed.worker.memory.{step}": False for step in ("spill", "pause", "terminate")},
 }
 _CONNECT_TIMEOUT_S = 30
-_COUNT_WORKERS_EVERY_S = 1.0
-_TIDY_EVERY_TASKS = 1000
+_TRIM_EVERY_S = 0.2
+
+log = logging.getLogger("airsift")
 
 
-class Runner(Protocol):
-    context: WorkerContext
+@dataclass(frozen=True)
+class Cluster:
+    """The user's options."""
 
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+    workers: int | None = None
+    scheduler: str | None = None
+    client: "Client | None" = None
+    dashboard: int | None = None
 
-    def capacity(self) -> tuple[int, int]:
-        """How many recordings can be decoded at once, and how many tasks to keep in flight."""
-
-    def stop(self) -> None: ...
-
-
-class ThreadRunner:
-    """The work is done in decoder processes either way, so only Dask's start-up is saved."""
-
-    def __init__(self, context: WorkerContext, workers: int) -> None:
-        self.context, self._workers = context, workers
-        self._threads = ThreadPoolExecutor(THREADS_PER_DECODER * workers + 1)
-
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._threads.submit(task, *arguments)
-
-    def capacity(self) -> tuple[int, int]:
-        return self._workers, THREADS_PER_DECODER * self._workers
-
-    def stop(self) -> None:
-        self.context.stop()
-
-
-class DaskRunner:
-    def __init__(self, client: "Client", context: WorkerContext) -> None:
-        self._client, self.context = client, context
-        self._numbers = itertools.count()
-        self._counted_at, self._threads = 0.0, 0
-
-    def submit(self, task: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        # The scheduler keeps totals for each key's first element, so that one must not vary.
-        key = (task.__name__, self.context.job, number := next(self._numbers))
-        if number % _TIDY_EVERY_TASKS == _TIDY_EVERY_TASKS - 1:
-            with contextlib.suppress(Exception):  # not every scheduler allows it
-                self._client.run_on_scheduler(_forget_submissions)
-        with self._scheduler_errors():
-            return cast(Future[Any], self._client.submit(_Call(task, arguments), key=key))
-
-    def capacity(self) -> tuple[int, int]:
-        if time.monotonic() > self._counted_at + _COUNT_WORKERS_EVERY_S:
-            with self._scheduler_errors():
-                self._threads = sum(self._client.nthreads().values())
-            self._counted_at = time.monotonic()
-        if self.context.decoders:
-            return self.context.decoders, self._threads - 1
-        return self._threads, self._threads + (self._threads + 7) // 8
-
-    def stop(self) -> None:
-        with contextlib.suppress(Exception):  # the cluster may be what has failed
-            self._client.run(self.context.stop, callback_timeout=3, on_error="ignore")
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise UsageError(f"--workers is 1 or more, not {self.workers}.")
+        if self.scheduler and self.client:
+            raise UsageError("Give a scheduler's address or a client, not both.")
+        if self.dashboard is None:
+            return
+        if self.scheduler or self.client or not 0 <= self.dashboard < 1 << 16:
+            raise UsageError(
+                "--dashboard is a port, for a job on this machine. A cluster has its own."
+            )
+        if not find_spec("bokeh"):
+            raise UsageError(
+                "--dashboard needs an extra. In airsift's clone: pip install '.[dashboard]'"
+            )
 
     @contextlib.contextmanager
-    def _scheduler_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            raise scheduler_lost() from error
+    def open(
+        self, *, timeout_s: float = DEFAULT_TIMEOUT_S, spill: bool = False
+    ) -> Iterator[Executor]:
+        """With `spill`, the results that tasks keep may not fit in memory."""
+        decoders = None if self.scheduler or self.client else self.workers or cpu_count()
+        context = WorkerContext(decoders, timeout_s)
+        with contextlib.ExitStack() as stack:
+            executor: Executor
+            if decoders and not spill and self.dashboard is None:
+                executor = ThreadedExecutor(context)
+            else:
+                from airsift.engine.distributed import DistributedExecutor
+
+                client = self.client or stack.enter_context(
+                    local_client(decoders, self.dashboard) if decoders else _connect(self.scheduler)
+                )
+                executor = DistributedExecutor(context, client)
+            yield stack.enter_context(contextlib.closing(executor))
 
 
-class _Call:
-    """Hides the arguments from Dask, which would search them for keys and print them in logs."""
+def _connect(scheduler: str | None) -> "Client":
+    from distributed import Client
 
-    def __init__(self, task: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self._task, self._arguments = task, arguments
-
-    def __call__(self) -> Any:
-        return self._task(*self._arguments)
-
-
-def _forget_submissions(dask_scheduler: Any) -> None:
-    """The scheduler notes each `submit` for good: 650 bytes that say only that it took place."""
-    for span in dask_scheduler.extensions["spans"].spans.values():
-        if span.metadata:
-            notes = span.metadata["collections"]
-            notes[:] = [note for note in notes if note != {"type": "Future"}]
-
-
-def scheduler_lost() -> AirsiftError:
-    return AirsiftError(
-        "The Dask scheduler has gone away. What was committed is kept: "
-        "run the same command again to go on."
-    )
-
-
-def local_workers(
-    workers: int | None, scheduler: str | None, client: "Client | None"
-) -> int | None:
-    """How many decoders to run on this machine; None when the work goes to a cluster."""
-    if workers is not None and workers < 1:
-        raise UsageError(f"--workers is 1 or more, not {workers}.")
-    if scheduler and client:
-        raise UsageError("Give a scheduler's address or a client, not both.")
-    return None if scheduler or client else workers or usable_cpus()
+    try:
+        return Client(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        kind = AirsiftError if isinstance(error, OSError) else UsageError
+        raise kind(f"{scheduler}: no Dask scheduler there: {error}") from None
 
 
 @contextlib.contextmanager
-def connect(
-    *, client: "Client | None" = None, scheduler: str | None = None, workers: int | None = None
-) -> Iterator["Client"]:
-    """The user's client, a new one for `scheduler`, or a local cluster for `workers` decoders."""
-    count = local_workers(workers, scheduler, client)
-    if client:
-        yield client
-        return
-    import dask
+def local_client(decoders: int, dashboard: int | None = None) -> Iterator["Client"]:
+    """One worker in this process, so no port takes tasks. Its threads drive the decoders."""
     from distributed import Client, LocalCluster
 
-    if count is None:
-        try:
-            remote = Client(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
-        except (OSError, ValueError, TypeError) as error:
-            kind = AirsiftError if isinstance(error, OSError) else UsageError
-            raise kind(f"{scheduler}: no Dask scheduler there: {error}") from None
-        with remote:
-            yield remote
-        return
-    # One worker in this process, so no port takes tasks. Its threads drive the decoder processes.
     with (
         dask.config.set(_LOCAL_CONFIG),
         LocalCluster(
             n_workers=1,
-            threads_per_worker=THREADS_PER_DECODER * count + 1,
+            threads_per_worker=THREADS_PER_DECODER * decoders + 1,
             processes=False,
             memory_limit="1GiB",
-            dashboard_address="127.0.0.1:0",
+            dashboard_address=f"127.0.0.1:{dashboard or 0}",
             worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
+            scheduler_kwargs={"dashboard": dashboard is not None},
             silence_logs=logging.CRITICAL,
         ) as cluster,
-        Client(cluster, set_as_default=False) as local,
+        Client(cluster, set_as_default=False) as client,
     ):
-        yield local
+        if dashboard is not None:
+            log.info(
+                "Dask's dashboard: http://127.0.0.1:%d/status",
+                cluster.scheduler_info["services"]["dashboard"],
+            )
+        threading.Thread(target=_trim, args=[closed := threading.Event()], daemon=True).start()
+        try:
+            yield client
+        finally:
+            closed.set()
 
 
-@contextlib.contextmanager
-def open_runner(
-    context: WorkerContext, *, client: "Client | None", scheduler: str | None, is_small: bool
-) -> Iterator[Runner]:
-    with contextlib.ExitStack() as stack:
-        runner: Runner
-        if context.decoders and is_small:
-            runner = ThreadRunner(context, context.decoders)
-        else:
-            connection = connect(client=client, scheduler=scheduler, workers=context.decoders)
-            runner = DaskRunner(stack.enter_context(connection), context)
-        stack.callback(runner.stop)
-        yield runner
+def _trim(closed: threading.Event) -> None:
+    """As Dask's nanny would: glibc keeps the room of every row that went to disk."""
+    trim = sys.platform == "linux" and getattr(ctypes.CDLL(None), "malloc_trim", None)
+    while trim and not closed.wait(_TRIM_EVERY_S):
+        trim(0)

@@ -1,8 +1,10 @@
 """A worker's decoder processes: starting, calling, timing out and replacing them."""
 
 import contextlib
+import math
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -11,20 +13,23 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from airsift.engine.decoder_process import HeldModel, OpenFile
-from airsift.errors import AirsiftError, TransientError
+from airsift.analysis.steps import Analysis, read_errors, self_test
+from airsift.demo import DEMO_RECORDING
+from airsift.engine.decoder_process import File, Request
+from airsift.errors import AirsiftError, RecordingError, StoppedError, TransientError
 from airsift.inputs.sources import Source
-from airsift.storage.locations import Location
 from airsift.storage.read_ahead import ReadAhead
-from airsift.storage.retry import cause_of, is_store_error
-from airsift.storage.s3 import AwsSettings
 
 T = TypeVar("T")
 Answer = Callable[..., Any]
 
 DEFAULT_TIMEOUT_S = 120.0
+IDLE_S = 60.0
+"""A process with nothing to do is ended after this long: its job's driver may have been killed."""
+
 _ATTEMPTS = 3
 """A process may be killed for reasons that have nothing to do with its file."""
+_TICK_S = 0.5
 
 _ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
@@ -35,53 +40,49 @@ _ENVIRONMENT = {
 _PROGRAM = "from airsift.engine.decoder_process import main; main()"
 
 
-def read_ahead(source: Source, aws: AwsSettings) -> ReadAhead:
-    return ReadAhead(Location(source.location.text, aws).read, source.size or 0)
-
-
-class StoppedError(AirsiftError):
-    """The job was told to stop."""
-
-
 class DecoderProcess:
     """One process, started when first needed and again whenever it has died."""
 
-    def __init__(self, timeout_s: float, aws: AwsSettings) -> None:
-        self._timeout_s, self._aws = timeout_s, aws
+    def __init__(self, timeout_s: float) -> None:
+        self._timeout_s, self._time_left_s = timeout_s, math.inf
         self._process: subprocess.Popen[bytes] | None = None
-        self._stopped = self._timed_out = False
-        self._deadline = float("inf")
-        self.reached = (0.0, 0)
-        """Seconds and bytes into the file that it is reading."""
+        self._analysis: Analysis | None = None
+        self._stopped = self._ready = self._is_tested = False
+        self.decoded_s = 0.0
+        """By the step that it is running."""
 
-    def run(
+    def read(
         self,
         step: Callable[..., T],
+        analysis: Analysis,
         source: Source,
+        remote: ReadAhead | None,
         *arguments: Any,
-        remote: ReadAhead | None = None,
     ) -> T:
-        """`step(media, *arguments)`. Raises RecordingError if the file is at fault."""
-        size, suffix = source.known_size(), source.suffix
-        if source.location.is_local:
-            return self.call(step, OpenFile(source.location.path, size, suffix), *arguments)
-        with contextlib.closing(remote or read_ahead(source, self._aws)) as remote:
-            try:
-                return self.call(step, OpenFile(None, size, suffix), *arguments, answer=remote.read)
-            except Exception as error:
-                if not is_store_error(error):
-                    raise
-                raise TransientError.unreadable(cause_of(error)) from None
+        """Raises RecordingError if the file is at fault, and AirsiftError if airsift is."""
+        file = File(None if remote else source.location.path, source.known_size(), source.suffix)
+        request = Request(step, analysis, file, arguments)
+        try:
+            with read_errors():
+                return self.call(request, remote.read if remote else None)
+        except RecordingError:
+            self._test(analysis)
+            raise
 
-    def call(self, step: Callable[..., T], *arguments: Any, answer: Answer | None = None) -> T:
+    def call(self, request: Request, answer: Answer | None = None) -> Any:
         for _ in range(_ATTEMPTS):
             try:
-                self._wait_until_ready()
-                self._send((step, [self._once(argument) for argument in arguments]))
+                self.start()
+                if not self._ready:
+                    self._receive()
+                    self._ready = True
+                self._time_left_s = self._timeout_s
+                is_held, self._analysis = request.analysis is self._analysis, request.analysis
+                self._send(request._replace(analysis=None) if is_held else request)
                 kind, value = self._converse(answer)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status = self.close()
-                if self._timed_out:
+                if self._time_left_s <= 0:
                     raise TransientError(
                         f"the decoder hung on it for {self._timeout_s:g} s"
                     ) from None
@@ -90,7 +91,7 @@ class DecoderProcess:
                 self.close()
                 raise
             finally:
-                self._deadline, self.reached = float("inf"), (0.0, 0)
+                self._time_left_s, self.decoded_s = IDLE_S, 0.0
             if kind == "raised":
                 raise value
             return value
@@ -104,11 +105,13 @@ class DecoderProcess:
     def start(self) -> None:
         if self._stopped:
             raise StoppedError
-        if self._process:
+        if self._process and self._process.poll() is None:
+            self._time_left_s = math.inf
             return
+        self.close()
         environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
         environment |= _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        self._ready, self._timed_out, self._digest = False, False, ""
+        self._ready, self._time_left_s = False, math.inf
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
@@ -126,7 +129,7 @@ class DecoderProcess:
 
     def close(self) -> int:
         """Ends the process, and gives its exit status."""
-        process, self._process = self._process, None
+        process, self._process, self._analysis = self._process, None, None
         if process is None:
             return 0
         process.kill()
@@ -134,25 +137,26 @@ class DecoderProcess:
             pass
         return process.wait()
 
-    def _wait_until_ready(self) -> None:
-        self.start()
-        if not self._ready:
-            self._receive()
-            self._ready = True
-
-    def _once(self, argument: Any) -> Any:
-        if not isinstance(argument, HeldModel):
-            return argument
-        is_held, self._digest = argument.digest == self._digest, argument.digest
-        return argument._replace(data=None) if is_held else argument
+    def _test(self, analysis: Analysis) -> None:
+        """A recording is blamed only once a sound one is known to pass."""
+        if self._is_tested:
+            return
+        try:
+            self.call(Request(self_test, analysis, File(str(DEMO_RECORDING), 0, ""), ()))
+        except RecordingError as error:
+            raise AirsiftError(
+                f"Even airsift's own demo recording fails: {error}. The fault lies with airsift or "
+                "its installation, not with your files. Mend it and run the same command again."
+            ) from None
+        self._is_tested = True
 
     def _converse(self, answer: Answer | None) -> tuple[str, Any]:
         while True:
-            self._deadline = time.monotonic() + self._timeout_s
+            self._time_left_s = self._timeout_s
             kind, *content = self._receive()
-            self._deadline = float("inf")  # time spent on the store is not the decoder's
+            self._time_left_s = math.inf  # time spent on the store is not the decoder's
             if kind == "heartbeat":
-                self.reached = (content[0], content[1])
+                self.decoded_s = content[0]
             elif kind == "ask" and answer:
                 self._send(answer(*content))
             else:
@@ -168,43 +172,36 @@ class DecoderProcess:
         return pickle.load(self._process.stdout)
 
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
-        while self._process is process and not self._stopped:
-            time.sleep(0.5)
-            if time.monotonic() > self._deadline and self._process is process:
-                self._timed_out = True
+        """Counts ticks and reads no clock, so that time in which the machine slept is no hang."""
+        while process.poll() is None:
+            if self._time_left_s <= 0 or self._stopped:
                 process.kill()
+            time.sleep(_TICK_S)
+            self._time_left_s -= _TICK_S
 
 
 class DecoderPool:
     """At most `size` decoders work at once. Further tasks wait, with their reads under way."""
 
-    def __init__(self, size: int, timeout_s: float, aws: AwsSettings) -> None:
-        self.decoders = [DecoderProcess(timeout_s, aws) for _ in range(size)]
-        self._idle = self.decoders[::-1]
-        self._free = threading.Semaphore(size)
+    def __init__(self, size: int, timeout_s: float) -> None:
+        self.decoders = [DecoderProcess(timeout_s) for _ in range(size)]
+        self._idle: queue.LifoQueue[DecoderProcess] = queue.LifoQueue()
+        for decoder in reversed(self.decoders):
+            self._idle.put(decoder)
 
     @contextlib.contextmanager
     def borrow(self) -> Iterator[DecoderProcess]:
-        self._free.acquire()
-        decoder = self._idle.pop()
+        decoder = self._idle.get()
         try:
             yield decoder
         finally:
-            self._give_back(decoder)
+            self._idle.put(decoder)
 
     def stop(self) -> None:
         for decoder in self.decoders:
             decoder.stop()
-        self.rest()
-
-    def rest(self) -> None:
-        """Ends the processes that are not at work."""
-        with contextlib.ExitStack() as borrowed:
-            while self._free.acquire(blocking=False):
-                decoder = self._idle.pop()
-                borrowed.callback(self._give_back, decoder)
+        # Those at work are closed by the tasks that have them.
+        with contextlib.ExitStack() as idle, contextlib.suppress(queue.Empty):
+            while decoder := self._idle.get_nowait():
+                idle.callback(self._idle.put, decoder)
                 decoder.close()
-
-    def _give_back(self, decoder: DecoderProcess) -> None:
-        self._idle.append(decoder)
-        self._free.release()

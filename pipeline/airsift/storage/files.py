@@ -36,7 +36,7 @@ class Watched:
     It has no `name`, so that FFmpeg goes by content alone.
     """
 
-    def __init__(self, file: BinaryIO, on_read: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, file: BinaryIO, on_read: Callable[[], None]) -> None:
         self._file, self._on_read = file, on_read
         self.tell = file.tell
         self.error: Exception | None = None
@@ -59,6 +59,5 @@ class Watched:
         return cast(BinaryIO, self)
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
         if self.error:
             raise self.error

@@ -77,10 +77,10 @@ def stage(out: Location, rows: Rows, *, origin: str | None = None) -> Part:
     return Part(name, facts, origin=origin, staged=True)
 
 
-def discard(out: Location, parts: Sequence[Part]) -> None:
-    """Removes staged parts."""
-    paths = [layout.part_path(t, part.name, layout.STAGING) for part in parts for t in part.files]
-    in_parallel(lambda path: (out / path).remove(), paths)
+def staged_files(out: Location, parts: Sequence[Part]) -> list[Location]:
+    return [
+        out / layout.part_path(t, part.name, layout.STAGING) for part in parts for t in part.files
+    ]
 
 
 def rewrite(out: Location, parts: Sequence[Part], edits: Edits) -> Part | None:

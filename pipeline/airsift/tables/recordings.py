@@ -60,7 +60,7 @@ def row_of(source: Source, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def error_with_note(error: str | None, unreadable: RecordingError | None) -> str | None:
+def error_with_note(error: str | None, unreadable: Exception | None) -> str | None:
     """The `error` of a labelled recording, saying whether its source can still be read."""
     note = f"its source can no longer be read ({unreadable}), so these labels are old"
     notes = (note if unreadable else "", _SOURCE_NOTE.sub("", error or ""))

@@ -1,5 +1,6 @@
 """The results of finished shards, kept under OUT so that a killed job need not redo them."""
 
+import contextlib
 import io
 import json
 from dataclasses import asdict, replace
@@ -21,8 +22,18 @@ def save_shard(file: Location, result: ShardResult) -> None:
     file.write(buffer.getvalue())
 
 
-def load_shard(file: Location) -> ShardResult:
-    arrays = dict(np.load(io.BytesIO(file.read()), allow_pickle=False))
+def load_shard(file: Location) -> ShardResult | None:
+    """None if it is not there, is damaged, or is from a release that saved other things."""
+    try:
+        data = file.read()
+    except FileNotFoundError:
+        return None
+    with contextlib.suppress(Exception):
+        return _shard_result(dict(np.load(io.BytesIO(data), allow_pickle=False)))
+    return None
+
+
+def _shard_result(arrays: dict[str, Any]) -> ShardResult:
     rest = json.loads(arrays.pop("rest").item())
     return ShardResult(
         facts=TrackFacts(**rest["facts"]),

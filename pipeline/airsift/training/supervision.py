@@ -40,6 +40,9 @@ class Supervision:
     """Moves on a fold every 10 s, as the other folds would have too little of its label."""
 
 
+UNANNOTATED = Supervision(Spans.of([], [], []), is_held_out=False, fold=0, spreads=False)
+
+
 @dataclass(frozen=True)
 class AnnotatedFeatures:
     supervision: Supervision

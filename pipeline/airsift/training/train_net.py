@@ -35,6 +35,7 @@ def train_net(
     seed: int = 0,
     checkpoint: str | None = None,
     failed: dict[str, str] | None = None,
+    workers: int | None = None,
 ) -> tuple[Net, dict[str, Any]]:
     """A net trained from scratch, or adapted from `start`, and the facts of its training.
 
@@ -55,7 +56,7 @@ def train_net(
 
     saved_at = _checkpoint_path(checkpoint) if checkpoint else None
 
-    reader = ClipReader({} if failed is None else failed)
+    reader = ClipReader({} if failed is None else failed, workers)
     held = _held_out(annotated)
     training = [one for one in annotated if one.group not in held]
     validation = [one for one in annotated if one.group in held]

@@ -1,13 +1,14 @@
 """`airsift train --kind knn-bn` and `--kind c45`: fit, test on held-out groups, fit on all."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from distributed import Client
 
+from airsift.engine.cluster import Cluster
 from airsift.engine.progress import ProgressView
 from airsift.errors import AirsiftError, UsageError
 from airsift.inputs.annotations import Annotated
@@ -17,13 +18,13 @@ from airsift.models.probabilities import LEARNT_LABELS
 from airsift.models.recipes import Recipe
 from airsift.spans import error_rate
 from airsift.storage.locations import PathOrUrl
-from airsift.storage.s3 import S3_SCHEMES
 from airsift.tables.matching import match_recordings
 from airsift.tables.reading import open_tables
-from airsift.training.cluster import training_cluster
-from airsift.training.extract import extract_audio, extract_stored
 from airsift.training.supervision import frames_by_tick
 from airsift.training.training_set import TrainingSet, plan_supervisions
+
+SMALL_JOB_BYTES = 128 << 20
+"""Frames of more audio than this may not fit in memory."""
 
 log = logging.getLogger("airsift")
 
@@ -31,13 +32,12 @@ log = logging.getLogger("airsift")
 def train_papers(
     annotated: Sequence[Annotated],
     recipe: Recipe,
+    cluster: Cluster,
     *,
+    progress: bool,
     held_out: float = 0.2,
     stored: PathOrUrl | None = None,
     skip_absent: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    client: Client | None = None,
 ) -> tuple[Model, dict[str, Any], dict[str, str]]:
     """The model, the facts of its training, and why each unusable recording was left out."""
     if not 0 <= held_out <= 0.5:
@@ -48,30 +48,27 @@ def train_papers(
     if tables := open_tables(stored) if stored else None:
         matches = match_recordings(tables, annotated, skip_absent=skip_absent)
         names, annotated = list(matches), list(matches.values())
-    labels, supervisions = _labels_in(annotated), plan_supervisions(annotated, held_out)
-    on_s3 = any(str(place).startswith(S3_SCHEMES) for place in ([stored] if stored else names))
+    labels = _labels_in(annotated)
+    supervisions = dict(zip(names, plan_supervisions(annotated, held_out), strict=True))
+    sources, on_frames = [one.source for one in annotated], recipe.on == "frames"
+    spill = on_frames and sum(source.size or 0 for source in sources) > SMALL_JOB_BYTES
 
-    with training_cluster(workers, scheduler, client, on_s3=on_s3) as (client, context):
-        training_set = TrainingSet(client, context, labels, recipe.features)
+    with cluster.open(spill=spill) as executor:
+        training_set = TrainingSet(executor, supervisions, labels, recipe.features)
         if tables:
-            batches = extract_stored(
-                client, context, tables, dict(zip(names, supervisions, strict=True))
-            )
+            training_set.add_stored(tables)
         else:
-            by_source = dict(zip((one.source for one in annotated), supervisions, strict=True))
-            scorer = frames_by_tick if recipe.on == "frames" else None
-            batches = extract_audio(client, context, by_source, scorer)
-        with ProgressView(visible=True) as view:
-            training_set.take_in(batches, view, len(annotated))
+            with ProgressView(visible=progress) as view:
+                training_set.add_audio(sources, frames_by_tick if on_frames else None, view)
 
         failed = {
             one.recording: training_set.failed.get(name, "it has no stored features")
             for name, one in zip(names, annotated, strict=True)
-            if name not in training_set.extracted
+            if name not in training_set.seconds
         }
         for one in (one for one in annotated if one.recording in failed):
             log.warning("%s: %s is left out: %s.", one.where, one.recording, failed[one.recording])
-        if not training_set.extracted:
+        if not training_set.seconds:
             raise AirsiftError(
                 "None of the recordings could be read. On a cluster they must be on S3, or on a "
                 "file system that all machines share."
@@ -105,8 +102,8 @@ def _fit(
             f"out with --label-map {name}=ignore."
         )
     facts = {
-        "recordings": len(training_set.extracted),
-        "hours": round(training_set.hours, 3),
+        "recordings": len(training_set.seconds),
+        "hours": round(math.fsum(training_set.seconds.values()) / 3600, 3),
         recipe.on: {label.text: int(count) for label, count in zip(labels, counts, strict=True)},
         "options": {name: value for name, value in asdict(recipe).items() if value is not None},
     }

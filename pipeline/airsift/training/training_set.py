@@ -1,25 +1,30 @@
 """Annotated recordings on the workers, split into those to fit on and those to test on."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from distributed import Client, Future
+from dask.task_spec import TaskRef
 from numpy.typing import NDArray
 
+from airsift.analysis.extract import Scorer
 from airsift.analysis.settings import Settings
-from airsift.engine.context import WorkerContext
+from airsift.engine.executor import Executor, Result
+from airsift.engine.graph import Graph
 from airsift.engine.partitions import DaskPartitions
-from airsift.engine.progress import Progress, ProgressView
+from airsift.engine.plan import Plan
+from airsift.engine.progress import ProgressView
+from airsift.engine.tasks import Batch
 from airsift.inputs.annotations import Annotated, dominant_groups, folds_of_groups, held_out_groups
+from airsift.inputs.sources import Source
 from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.examples import FOLDS, Examples
-from airsift.training.extract import Batch
+from airsift.tables.snapshot import Snapshot
+from airsift.training.extract import ExtractJob, stored_features
 from airsift.training.supervision import AnnotatedFeatures, Supervision
-
-ROWS_IN_A_PARTITION = 500_000
 
 
 def plan_supervisions(annotated: Sequence[Annotated], held_out: float) -> list[Supervision]:
@@ -38,107 +43,112 @@ def plan_supervisions(annotated: Sequence[Annotated], held_out: float) -> list[S
 class Split:
     """The rows on one side of the split."""
 
-    client: Client
     counts: NDArray[np.int64]
     """Of each class."""
     recordings: int = 0
-    _parts: list[Future] = field(default_factory=list)
-    _waiting: list[Future] = field(default_factory=list)
-    _waiting_rows: int = 0
-
-    def add(self, examples: Future, counts: NDArray[np.int64], recordings: int) -> None:
-        """Small batches are joined, since each pass over the rows costs a task per partition."""
-        self.counts, self.recordings = self.counts + counts, self.recordings + recordings
-        if counts.any():
-            self._waiting.append(examples)
-            self._waiting_rows += counts.sum()
-        if self._waiting_rows >= ROWS_IN_A_PARTITION:
-            self.parts()
-
-    def parts(self) -> list[Future]:
-        if self._waiting:
-            self._parts.append(self.client.submit(Examples.join, self._waiting, pure=False))
-            self._waiting, self._waiting_rows = [], 0
-        return self._parts
+    parts: list[Any] = field(default_factory=list)
 
 
 class TrainingSet:
     def __init__(
         self,
-        client: Client,
-        context: WorkerContext,
+        executor: Executor,
+        supervisions: Mapping[str, Supervision],
         labels: Sequence[Label],
         features: Sequence[str],
     ) -> None:
-        self._client, self._site, self._labels, self._features = client, context, labels, features
-        self.kept, self.held = (Split(client, np.zeros(len(labels), np.int64)) for _ in range(2))
-        self.extracted: set[str] = set()
+        self._executor, self._supervisions = executor, supervisions
+        self._labels, self._features = labels, features
+        self.kept, self.held = (Split(np.zeros(len(labels), np.int64)) for _ in range(2))
+        self.seconds: dict[str, float] = {}
         self.failed: dict[str, str] = {}
-        self.hours = 0.0
-        self._exams: list[Future] = []
+        self._held_out: list[Any] = []
 
-    def take_in(self, batches: Iterable[Future], view: ProgressView, recordings: int) -> None:
-        """Turns each batch into rows, and lets go of it."""
-        submit = partial(self._client.submit, pure=False)
-        examples = partial(_examples, labels=self._labels, features=self._features)
-        waiting = []
-        for batch in batches:
-            sides = [submit(examples, batch, is_held_out=held) for held in (False, True)]
-            waiting.append((sides, submit(_report, batch, sides, len(self._labels))))
-            self._exams.append(submit(_extracted, batch, is_held_out=True))
-        while waiting:
-            sides, report = waiting.pop(0)
-            tallies, hours, failed = report.result()
-            for side, rows, tally in zip((self.kept, self.held), sides, tallies, strict=True):
-                side.add(rows, *tally)
-            self.extracted.update(hours)
-            self.failed.update(failed)
-            self.hours += sum(hours.values())
-            done = len(self.extracted) + len(self.failed)
-            view.show(Progress(done, recordings, len(self.failed), self.hours, done / recordings))
+    def add_audio(
+        self, sources: Iterable[Source], scorer: Scorer | None, view: ProgressView
+    ) -> None:
+        def extend(graph: Graph, batch: TaskRef, pack: Sequence[Source]) -> TaskRef:
+            own = {source.name: self._supervisions[source.name] for source in pack}
+            return self._to_rows(graph, batch, own)
 
-    def partitions(self, *sides: Split) -> DaskPartitions:
-        parts = [part for side in sides for part in side.parts()]
-        return DaskPartitions(parts, self._client, self._site)
+        job = ExtractJob(self._executor.context, scorer)
+        self._take_in(Plan(job, self._executor, extend=extend).run(sources, view))
+
+    def add_stored(self, tables: Snapshot) -> None:
+        """From the `features` table, a part to a graph."""
+        out, wanted = self._executor.context.for_workers(tables.out), self._supervisions
+
+        def graphs() -> Iterable[Graph]:
+            for part, rows in zip(
+                tables.parts, tables.read("recordings", ["recording"]), strict=True
+            ):
+                if own := {n: wanted[n] for n in rows["recording"].to_pylist() if n in wanted}:
+                    graph = Graph()
+                    batch = graph.add(stored_features, out, part, list(own))
+                    graph.fetch(self._to_rows(graph, batch, own))
+                    yield graph
+
+        self._take_in(self._executor.execute(graphs()))
+
+    def partitions(self, *splits: Split) -> DaskPartitions:
+        return DaskPartitions([part for split in splits for part in split.parts], self._executor)
 
     def evaluate(self, model: Model) -> NDArray[np.float64]:
         """The confusion matrix over the held-out recordings. It can be asked for once."""
-        shared = self._client.scatter(model, hash=False)
-        matrices = [self._client.submit(_confusion, e, shared, pure=False) for e in self._exams]
-        self._exams = []
-        return np.sum(self._client.gather(matrices), axis=0)
+        graph = Graph()
+        shared = graph.add(copy.copy, model)  # so that it is sent once
+        graph.fetch(*(graph.add(held_out_confusion, some, shared) for some in self._held_out))
+        self._held_out = []
+        return np.sum(self._executor.compute(graph), axis=0)
+
+    def _to_rows(self, graph: Graph, batch: TaskRef, own: Mapping[str, Supervision]) -> TaskRef:
+        sides = [graph.add(annotate, batch, own, is_held_out) for is_held_out in (False, True)]
+        rows = [graph.add(training_rows, side, self._labels, self._features) for side in sides]
+        graph.keep(*rows, sides[1])
+        return graph.add(count_rows, batch, len(self._labels), *rows)
+
+    def _take_in(self, results: Iterable[Result | None]) -> None:
+        for batch, (*rows, held_out) in filter(None, results):
+            counts, outcomes = batch.value
+            for split, own_counts, part in zip((self.kept, self.held), counts, rows, strict=True):
+                split.counts += own_counts
+                split.parts += [part] * bool(own_counts.any())
+            self._held_out.append(held_out)
+            for name, outcome in outcomes.items():
+                if isinstance(outcome, str):
+                    self.failed[name] = outcome
+                else:
+                    self.seconds[name] = outcome
+                    self.held.recordings += self._supervisions[name].is_held_out
 
 
-def _extracted(batch: Batch, *, is_held_out: bool) -> list[AnnotatedFeatures]:
-    extracted = (one for one in batch.values() if isinstance(one, AnnotatedFeatures))
-    return [one for one in extracted if one.supervision.is_held_out == is_held_out]
+def annotate(
+    batch: Batch, supervisions: Mapping[str, Supervision], is_held_out: bool
+) -> list[AnnotatedFeatures]:
+    return [
+        replace(one, supervision=supervisions[name])
+        for name, one in batch.value.items()
+        if isinstance(one, AnnotatedFeatures) and supervisions[name].is_held_out == is_held_out
+    ]
 
 
-def _examples(
-    batch: Batch, *, is_held_out: bool, labels: Sequence[Label], features: Sequence[str]
+def training_rows(
+    recordings: list[AnnotatedFeatures], labels: Sequence[Label], features: Sequence[str]
 ) -> Examples:
     none = Examples(np.empty((len(features), 0), np.float32), *np.empty((2, 0), np.int8))
-    extracted = _extracted(batch, is_held_out=is_held_out)
-    return Examples.join([none, *(one.examples(labels, features) for one in extracted)])
+    return Examples.join([none, *(one.examples(labels, features) for one in recordings)])
 
 
-def _report(
-    batch: Batch, sides: list[Examples], class_count: int
-) -> tuple[list[tuple[NDArray[np.int64], int]], dict[str, float], dict[str, str]]:
-    """Each side's class counts and recordings; hours by recording; causes by recording."""
-    tallies = [
-        (np.bincount(rows.classes, minlength=class_count), len(_extracted(batch, is_held_out=held)))
-        for held, rows in zip((False, True), sides, strict=True)
-    ]
-    hours = {
-        name: one.duration_s / 3600
-        for name, one in batch.items()
-        if isinstance(one, AnnotatedFeatures)
+def count_rows(batch: Batch, class_count: int, *sides: Examples) -> Batch:
+    """With each side's class counts, and each recording's seconds or its cause of failure."""
+    counts = [np.bincount(rows.classes, minlength=class_count) for rows in sides]
+    outcomes = {
+        name: one.duration_s if isinstance(one, AnnotatedFeatures) else str(one)
+        for name, one in batch.value.items()
     }
-    return tallies, hours, {name: str(one) for name, one in batch.items() if name not in hours}
+    return replace(batch, value=(counts, outcomes))
 
 
-def _confusion(exam: list[AnnotatedFeatures], model: Model) -> NDArray[np.float64]:
-    return sum(
-        (one.confusion(model, Settings()) for one in exam), np.zeros((len(Label), len(Label)))
-    )
+def held_out_confusion(recordings: list[AnnotatedFeatures], model: Model) -> NDArray[np.float64]:
+    matrices = (one.confusion(model, Settings()) for one in recordings)
+    return sum(matrices, np.zeros((len(Label), len(Label))))
