@@ -9,7 +9,9 @@ from airsift.labels import Label
 from airsift.models.net.augment import effects
 from airsift.models.net.augment.mixer import Mixer
 from airsift.models.net.augment.pool import Clip, ClipSet, build_pool, variant_counts
-from airsift.models.net.model import GRAPH_FILE, Net, net_input
+from airsift.models.net.layers import net_input
+from airsift.models.net.outputs import OUTPUTS, activity
+from airsift.models.net.runtime import GRAPHS
 from tests.support.media import RATE, demo
 from tests.support.needs import missing
 
@@ -17,7 +19,8 @@ try:
     import torch
 
     from airsift.models.net import fit
-    from airsift.models.net.graph import graph_bytes
+    from airsift.models.net.graph import graphs
+    from airsift.models.net.muon import Muon
     from airsift.models.net.network import Network
 except ImportError:
     torch = None
@@ -32,13 +35,15 @@ def train_extra():
 
 @pytest.fixture(scope="module")
 def pool():
+    if torch is None:
+        missing("the train extra")
     clips = [Clip(demo(0, 13), "speech", "a"), Clip(demo(13, 27), "instrumental", "b")]
     return build_pool(clips, {"speech": 4, "instrumental": 4}, 3, np.random.default_rng(0))
 
 
 @pytest.mark.usefixtures("train_extra")
-def test_the_packaged_graph_is_that_of_the_layers():
-    assert GRAPH_FILE.read_bytes() == graph_bytes()
+def test_the_packaged_graphs_are_those_of_the_layers():
+    assert {file.name: file.read_bytes() for file in GRAPHS.iterdir()} == graphs()
 
 
 @pytest.mark.usefixtures("train_extra")
@@ -46,41 +51,45 @@ def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
     torch.manual_seed(0)
     mel = frames_of(demo(10, 16)).mel
     inputs = torch.from_numpy(net_input(mel[None]))
-    network = Network()
+    network = Network(tuple(OUTPUTS))
     for _ in range(20):
         network(inputs)  # moves batch normalisation off the identity
     expected = network.eval()(inputs)[0].detach().numpy()
-    weights = network.to_weights()
+    net = network.to_net()
     assert expected.std(axis=0).min() > 0.02
-    assert Net(weights).score_mel(mel) == pytest.approx(expected, abs=0.005)
-    again = Network.from_weights(weights).to_weights()
-    assert all(np.array_equal(again[name], weights[name]) for name in weights)
+    assert net.score_mel(mel) == pytest.approx(expected, abs=0.005)
+    again = Network.from_net(net).to_net().weights
+    assert all(np.array_equal(again[name], net.weights[name]) for name in again)
 
 
 @pytest.mark.usefixtures("train_extra")
 def test_a_resumed_run_ends_where_an_unbroken_one_does(pool, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(fit, "REPORT_EVERY", 2)
-    monkeypatch.setattr(fit, "BATCH_TICKS", 240)
+    monkeypatch.setattr(fit, "SAVE_EVERY", 2)
     checkpoint = tmp_path / "run.pt"
 
-    def run(seed=0, **options):
+    def run(seed=0, interrupt=False, **options):
         torch.manual_seed(0)
-        network = Network()
-        optimisers = fit.from_scratch(network)
-        return fit.fit(network, optimisers, pool, steps=4, seed=seed, **options).to_weights()
+        network = Network(activity.NAMES)
 
-    def loss_until_saved(network, mixer):
-        if checkpoint.exists():
-            raise KeyboardInterrupt
-        return fit.mixture_loss(network, mixer)
+        def loss_of(batch):
+            if interrupt and checkpoint.exists():
+                raise KeyboardInterrupt
+            return fit.output_loss(network(batch[0]), batch[1], activity.NAMES)
+
+        def draw(_, rng):
+            return fit.mixtures(Mixer(pool, rng), activity.NAMES, 240)
+
+        optimisers = fit.optimisers_of([network.convolutions[5].matrix], network, 3e-3)
+        fitted = fit.fit(network, optimisers, draw, loss_of, steps=4, seed=seed, **options)
+        return fitted.to_net().weights
 
     unbroken = run()
     with pytest.raises(KeyboardInterrupt):
-        run(checkpoint=checkpoint, loss_of=loss_until_saved)
+        run(checkpoint=checkpoint, interrupt=True)
     with caplog.at_level(logging.INFO, "airsift"):
         caplog.clear()
         resumed = run(checkpoint=checkpoint)
-    assert [message[:6] for message in caplog.messages] == ["Step 4"]
+    assert [message[:6] for message in caplog.messages] == ["Step 3", "Step 4"]
     assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
 
     with pytest.raises(UsageError, match="left by a run with other"):
@@ -110,7 +119,7 @@ def test_a_mixture_holds_what_its_labels_say():
     pool = {"speech": clip_set(20), "instrumental": clip_set(30), "static": clip_set(40)}
     mixer, seen, agreed = Mixer(pool, np.random.default_rng(0)), set(), []
     for _ in range(60):
-        mel, labels = mixer.mixture(120)
+        mel, (labels, _) = mixer.mixture(120)
         assert mel.shape == (480, 80)
         assert np.isfinite(mel).all()
         assert mel.min() >= 0
@@ -122,6 +131,18 @@ def test_a_mixture_holds_what_its_labels_say():
         seen.update(labels.tolist())
     assert np.mean(agreed) > 0.95
     assert seen == {0, 1, 2, 3}
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_muon_steps_as_that_of_torch_does():
+    torch.manual_seed(0)
+    start, gradients = torch.randn(8, 24), torch.randn(3, 8, 24)
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    reference = torch.optim.Muon([theirs], 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for matrix, optimiser in ((ours, Muon([ours], 0.1)), (theirs, reference)):
+        for matrix.grad in gradients.clone():
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
 
 
 def test_scarce_kinds_are_multiplied_and_huge_ones_sampled():

@@ -54,6 +54,9 @@ class Model(ABC):
 class FrameModel(Model):
     """Scores frames while the audio is decoded, so `relabel` cannot apply it."""
 
+    knows_room_tone: ClassVar[bool] = False
+    """Whether its `music` can be believed of sound that is very quiet and steady."""
+
     @abstractmethod
     def score(self, frames: Frames) -> NDArray[np.float32]:
         """The map step: (ticks, k) scores for whole seconds of frames, a chunk with its halo."""
@@ -61,6 +64,12 @@ class FrameModel(Model):
     @abstractmethod
     def decide(self, scores: NDArray[np.float32], options: DecisionOptions) -> Prediction:
         """The reduce step: a prediction per tick from the scores of a whole recording."""
+
+    def tags(
+        self, scores: NDArray[np.float32], labels: NDArray[np.int8]
+    ) -> dict[str, NDArray[np.float32]]:
+        """Each tag's confidence per tick, 0 where it is absent. `labels` are the segments'."""
+        return {}
 
 
 class PieceModel(Model):

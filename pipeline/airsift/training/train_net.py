@@ -46,6 +46,7 @@ def train_net(
             "Training a net needs an extra. In airsift's clone: pip install '.[train]'"
         )
     from airsift.models.net import recipes
+    from airsift.models.net.validation import clip_error_rate
 
     if start is not None and not isinstance(start, Net):
         raise UsageError(f"--from takes a net, such as `default`, not a {start.kind} model.")
@@ -73,9 +74,10 @@ def train_net(
     held_pool = build_pool(reader.clips(validation), variants, 20, rng)
     _check_contrast(pool.keys() & KINDS.keys())  # the audio may be shorter than annotated
 
-    net, figures = recipes.train(
-        pool, held_pool, start=start, steps=steps, seed=seed, checkpoint=saved_at
-    )
+    net = recipes.train(pool, held_pool, start=start, steps=steps, seed=seed, checkpoint=saved_at)
+    figures = {"held_out_error_rate": clip_error_rate(net, held_pool)}
+    if start:
+        figures["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
     facts = {
         "recordings": sum(one.recording not in reader.failed for one in training),
         "hours": {kind: round(total / 3600, 3) for kind, total in sorted(seconds.items())},

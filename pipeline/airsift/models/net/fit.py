@@ -1,106 +1,156 @@
-"""The training loop. Step n draws its mixtures from the seed and n alone, so a run can resume."""
+"""The training loop. Step n draws its batch from the seed and n alone, so a run can resume."""
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, max_pool1d
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
 
 from airsift.errors import UsageError
+from airsift.features.frames import Floats
 from airsift.models.net.augment.mixer import Mixer
-from airsift.models.net.augment.pool import ClipPool
-from airsift.models.net.model import net_input
-from airsift.models.net.network import Network
+from airsift.models.net.layers import net_input
+from airsift.models.net.muon import Muon
+from airsift.models.net.outputs import OUTPUTS
+from airsift.models.net.outputs.base import Truth
 
 log = logging.getLogger("airsift")
 
 BATCH_TICKS = 2400
-MIXTURE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 20)
+MIXTURE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 30, 20)
 """Short mixtures teach the net to work on short clips."""
-SMOOTHING = 0.005
-REPORT_EVERY = 500
+SAVE_EVERY = 500
+FIRST_REPORT_S, LONGEST_REPORT_GAP_S = 2, 30
 
-Loss = Callable[[Network, Mixer], Tensor]
+Batch = TypeVar("Batch")
+Module = TypeVar("Module", bound=nn.Module)
 
 
-def batch(mixer: Mixer) -> tuple[Tensor, Tensor]:
-    """The net's input, and (mixtures, ticks, 4) targets."""
+def targets_of(truth: Truth, outputs: Sequence[str]) -> Floats:
+    """(ticks, outputs), as the net should score them or their sigmoid. NaN where unknown."""
+    columns = [OUTPUTS[name].target(truth) / (OUTPUTS[name].unit or 1) for name in outputs]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def mixtures(mixer: Mixer, outputs: Sequence[str], batch_ticks: int) -> tuple[Tensor, Tensor]:
+    """The net's input, and (mixtures, ticks, outputs) targets."""
     ticks = int(mixer.rng.choice(MIXTURE_TICKS))
-    mels, labels = zip(*(mixer.mixture(ticks) for _ in range(BATCH_TICKS // ticks)), strict=True)
-    chains = torch.from_numpy(np.stack([np.stack(labels) & 1, np.stack(labels) >> 1], 1)).float()
-    changes = chains.diff(prepend=chains[..., :1]).abs()
-    changes = torch.maximum(changes, max_pool1d(changes, 3, 1, 1) / 2)
-    targets = torch.cat([chains * (1 - 2 * SMOOTHING) + SMOOTHING, changes], 1)
-    return torch.from_numpy(net_input(np.stack(mels))), targets.transpose(1, 2)
+    mels, truths = zip(*(mixer.mixture(ticks) for _ in range(batch_ticks // ticks)), strict=True)
+    targets = np.stack([targets_of(truth, outputs) for truth in truths])
+    return torch.from_numpy(net_input(np.stack(mels))), torch.from_numpy(targets)
 
 
-def mixture_loss(network: Network, mixer: Mixer) -> Tensor:
-    inputs, targets = batch(mixer)
-    return binary_cross_entropy_with_logits(network(inputs), targets) * 4
+def quantities(outputs: Sequence[str]) -> Tensor:
+    """(outputs,) True for those that are not log-odds."""
+    return torch.tensor([OUTPUTS[name].unit is not None for name in outputs])
 
 
-def from_scratch(network: Network) -> list[torch.optim.Optimizer]:
-    """Muon for the inner layers' matrices, and AdamW for the rest."""
-    inner = [convolution.matrix for convolution in network.convolutions[1:-1]]
-    rest = [p for p in network.parameters() if not any(p is matrix for matrix in inner)]
-    return [
-        torch.optim.Muon(inner, lr=3e-3, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, lr=3e-3, weight_decay=0.01, fused=True),
-    ]
+def output_loss(scores: Tensor, targets: Tensor, outputs: Sequence[str]) -> Tensor:
+    known, targets = ~targets.isnan(), targets.nan_to_num()
+    losses = torch.where(
+        quantities(outputs),
+        smooth_l1_loss(scores, targets, reduction="none", beta=0.3),
+        binary_cross_entropy_with_logits(scores, targets, reduction="none"),
+    )
+    weights = torch.tensor([OUTPUTS[name].weight for name in outputs])
+    return (losses * known * weights).sum(dim=-1).mean()
+
+
+def optimisers_of(
+    matrices: Sequence[nn.Parameter], module: nn.Module, rate: float
+) -> list[torch.optim.Optimizer]:
+    """Muon for the inner layers' `matrices`, and AdamW for the rest of `module`."""
+    rest = [p for p in module.parameters() if not any(p is matrix for matrix in matrices)]
+    return [Muon(matrices, rate), torch.optim.AdamW(rest, lr=rate, weight_decay=0.01, fused=True)]
 
 
 def fit(
-    network: Network,
+    module: Module,
     optimisers: list[torch.optim.Optimizer],
-    pool: ClipPool,
+    draw: Callable[[int, Generator], Batch],
+    loss_of: Callable[[Batch], Tensor],
     *,
     steps: int,
     seed: int,
-    loss_of: Loss = mixture_loss,
     checkpoint: Path | None = None,
-) -> Network:
-    """The running average of the weights over about the last thirtieth of the steps."""
+    data_key: object = None,
+    drawing_processes: int = 0,
+) -> Module:
+    """The running average of the weights over the last thirtieth of the steps, or 500 of them.
+
+    A checkpoint is resumed only by a run with the same seed and `data_key`.
+    """
     average = AveragedModel(
-        network, multi_avg_fn=get_ema_multi_avg_fn(max(1 - 30 / steps, 0)), use_buffers=True
+        module,
+        multi_avg_fn=get_ema_multi_avg_fn(1 - np.clip(30 / steps, 0.002, 1)),
+        use_buffers=True,
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step / steps))
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
         for optimiser in optimisers
     ]
-    stateful: list[Any] = [network, average, *optimisers, *schedules]
-    run = [steps, seed, {kind: sum(map(len, clip_set.mels)) for kind, clip_set in pool.items()}]
+    stateful: list[Any] = [module, average, *optimisers, *schedules]
+    run = [seed, data_key]
     if checkpoint and checkpoint.exists():
         for part, state in zip(stateful, _saved_states(checkpoint, run), strict=True):
             part.load_state_dict(state)
+    remaining: Any = range(schedules[0].last_epoch + 1, steps + 1)
+
+    def batch_of(step: Any) -> Batch:
+        return draw(step, np.random.default_rng([seed, step]))
+
+    batches = DataLoader(
+        remaining,
+        batch_size=None,
+        collate_fn=batch_of,
+        num_workers=drawing_processes,
+        multiprocessing_context="fork" if drawing_processes else None,
+    )
     fast_bf16 = torch.cpu._is_avx512_bf16_supported()
-    losses, began = [], time.monotonic()
-    for step in range(schedules[0].last_epoch + 1, steps + 1):
+    progress = _Progress(remaining)
+    for step, batch in zip(remaining, batches, strict=True):
         with torch.autocast("cpu", enabled=fast_bf16):
-            loss = loss_of(network, Mixer(pool, np.random.default_rng([seed, step])))
+            loss = loss_of(batch)
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
+        torch.nn.utils.clip_grad_norm_(module.parameters(), 2)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()
-        average.update_parameters(network)
-        losses.append(loss.item())
-        if step % REPORT_EVERY == 0 or step == steps:
-            left_min = (time.monotonic() - began) / len(losses) * (steps - step) / 60
-            recent = np.mean(losses[-REPORT_EVERY:])
-            log.info("Step %d of %d: loss %.3f, %.0f min left", step, steps, recent, left_min)
-            if checkpoint:
-                unfinished = checkpoint.with_name(f"{checkpoint.name}.part")
-                torch.save((run, [part.state_dict() for part in stateful]), unfinished)
-                unfinished.replace(checkpoint)
-    assert isinstance(average.module, Network)
+        average.update_parameters(module)
+        progress.add(step, loss.item())
+        if checkpoint and (step % SAVE_EVERY == 0 or step == steps):
+            unfinished = checkpoint.with_name(f"{checkpoint.name}.part")
+            torch.save((run, [part.state_dict() for part in stateful]), unfinished)
+            unfinished.replace(checkpoint)
+    assert isinstance(average.module, type(module))
     return average.module
+
+
+class _Progress:
+    """Reports the first step, then soon, then less and less often."""
+
+    def __init__(self, steps: range) -> None:
+        self.steps, self.began, self.due_s = steps, time.monotonic(), 0.0
+        self.losses: list[float] = []
+
+    def add(self, step: int, loss: float) -> None:
+        self.losses.append(loss)
+        spent_s, last = time.monotonic() - self.began, self.steps[-1]
+        if spent_s >= self.due_s or step == last:
+            left_min = spent_s / (step - self.steps[0] + 1) * (last - step) / 60
+            mean = np.mean(self.losses)
+            log.info("Step %d of %d: loss %.3f, %.1f min left", step, last, mean, left_min)
+            self.losses = []
+            self.due_s = spent_s + float(np.clip(spent_s, FIRST_REPORT_S, LONGEST_REPORT_GAP_S))
 
 
 def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
@@ -116,11 +166,10 @@ def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
     return states
 
 
-def _rate(progress: float) -> float:
-    """A short warm-up and a straight fall, then a high rate while the weights are averaged.
+def _rate(step: int, steps: int) -> float:
+    """A short warm-up, a plateau, and a fall that stops well short of zero.
 
-    That is stochastic weight averaging. A net left at the foot of the fall knows its few songs by
-    heart, and takes other rap for talk.
+    The running average settles the weights instead. A net taken to the foot of the fall knows its
+    few songs by heart, and takes other rap for talk.
     """
-    fallen = progress / 0.8
-    return min(0.05 + fallen / 0.02, 1.02 - fallen) if fallen < 1 else 0.7
+    return min((step + 1) / min(steps / 50 + 1, 200), 1, 0.25 + 2.5 * (1 - step / steps))

@@ -1,24 +1,51 @@
-"""The weightless ONNX graph of `LAYERS`. After changing them, run this module to rewrite it."""
+"""The package's weightless ONNX graphs. After changing one, run this module to rewrite them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from onnx import NodeProto, TensorProto, helper
 
 from airsift.features.frames import MEL_BANDS
-from airsift.models.net.model import GRAPH_FILE, LAYERS, WEIGHT_SHAPES
+from airsift.models.net.layers import HIDDEN_LAYERS, weight_shapes
+from airsift.models.net.runtime import GRAPHS
 
 
-def graph_bytes() -> bytes:
-    nodes: list[NodeProto] = []
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.tensors: list[TensorProto] = []
 
-    def apply(operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}{len(nodes)}"
-        nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{operator}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    signal = "input"
-    for index, layer in enumerate(LAYERS):
-        convolved = apply(
+    def declare(self, shapes: Mapping[str, tuple[int, ...]], form: int = TensorProto.FLOAT) -> None:
+        """Tensors whose values `session_of` supplies from memory."""
+        for name, shape in shapes.items():
+            tensor = TensorProto(
+                name=name, dims=shape, data_type=form, data_location=TensorProto.EXTERNAL
+            )
+            tensor.external_data.add(key="location", value="supplied-by-the-model")
+            self.tensors.append(tensor)
+
+    def to_bytes(self, inputs: Mapping[str, Any], outputs: list[str]) -> bytes:
+        graph = helper.make_graph(
+            self.nodes,
+            "airsift",
+            [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in inputs.items()],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.tensors,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+
+
+def _net() -> bytes:
+    graph, signal = _Graph(), "input"
+    graph.declare(weight_shapes(HIDDEN_LAYERS))
+    for index, layer in enumerate(HIDDEN_LAYERS):
+        convolved = graph.apply(
             "Conv",
             signal,
             f"weight{index}",
@@ -27,30 +54,15 @@ def graph_bytes() -> bytes:
             pads=layer.padding * 2,
             dilations=layer.dilation,
         )
-        signal = apply("Add", convolved, signal) if layer.residual else convolved
-        if layer is not LAYERS[-1]:
-            signal = apply("Relu", signal)
-
-    floats = TensorProto.FLOAT
-    graph = helper.make_graph(
-        nodes,
-        "net",
-        [helper.make_tensor_value_info("input", floats, [1, 2, MEL_BANDS, "frames"])],
-        [helper.make_tensor_value_info(signal, floats, [1, LAYERS[-1].outputs, 1, "ticks"])],
-        [_placeholder(name, shape) for name, shape in WEIGHT_SHAPES.items()],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    return model.SerializeToString()
+        signal = graph.apply("Add", convolved, signal) if layer.residual else convolved
+        signal = graph.apply("Relu", signal)
+    return graph.to_bytes({"input": [1, 2, MEL_BANDS, "frames"]}, [signal])
 
 
-def _placeholder(name: str, shape: tuple[int, ...]) -> TensorProto:
-    """A tensor whose values `Net` supplies from memory."""
-    tensor = TensorProto(
-        name=name, dims=shape, data_type=TensorProto.FLOAT, data_location=TensorProto.EXTERNAL
-    )
-    tensor.external_data.add(key="location", value="supplied-by-the-model")
-    return tensor
+def graphs() -> dict[str, bytes]:
+    return {"net.onnx": _net()}
 
 
 if __name__ == "__main__":
-    GRAPH_FILE.write_bytes(graph_bytes())
+    for name, content in graphs().items():
+        (GRAPHS / name).write_bytes(content)

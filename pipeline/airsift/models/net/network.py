@@ -1,15 +1,14 @@
-"""`LAYERS` in torch, and the way between its parameters and a `Net`'s weights."""
+"""The net in torch, and the way between its parameters and a `Net`."""
 
-from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from airsift.models.net.model import LAYERS, Layer
+from airsift.models.net.layers import Layer, with_head
+from airsift.models.net.model import Net
 
 
 class Convolution(nn.Module):
@@ -50,33 +49,49 @@ class Convolution(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, *, batch_norm: bool = True) -> None:
+    def __init__(self, outputs: tuple[str, ...], *, batch_norm: bool = True) -> None:
         super().__init__()
+        self.outputs = outputs
+        layers = with_head(len(outputs))
         self.convolutions = [
-            Convolution(layer, batch_norm=batch_norm and layer is not LAYERS[-1])
-            for layer in LAYERS
+            Convolution(layer, batch_norm=batch_norm and layer is not layers[-1])
+            for layer in layers
         ]
         self.registered = nn.ModuleList(self.convolutions)
 
     def forward(self, signal: Tensor) -> Tensor:
-        """(clips, 2, bands, frames) -> (clips, ticks, 4) log-odds."""
-        signal = signal.contiguous(memory_format=torch.channels_last)
-        for convolution in self.convolutions[:-1]:
-            signal = convolution(signal).relu_()
-        return self.convolutions[-1](signal)[:, :, 0].transpose(1, 2).float()
+        """(clips, 2, bands, frames) -> (clips, ticks, outputs)."""
+        return self.head(self.embed(signal))
 
-    def to_weights(self) -> dict[str, NDArray[np.float16]]:
-        return {
+    def through(self, layers: slice, signal: Tensor) -> Tensor:
+        """Some of the hidden layers."""
+        signal = signal.contiguous(memory_format=torch.channels_last)
+        for convolution in self.convolutions[:-1][layers]:
+            signal = convolution(signal).relu_()
+        return signal
+
+    def embed(self, signal: Tensor, first_layer: int = 0) -> Tensor:
+        """The input of `first_layer` -> (clips, ticks, `EMBEDDING_SIZE`)."""
+        return self.through(slice(first_layer, None), signal).squeeze(2).transpose(1, 2)
+
+    def head(self, embedding: Tensor) -> Tensor:
+        last = self.convolutions[-1]
+        return nn.functional.linear(embedding, last.matrix, last.bias).float()
+
+    def to_net(self) -> Net:
+        weights = {
             f"{name}{index}": tensor.detach().contiguous().numpy().astype(np.float16)
             for index, convolution in enumerate(self.convolutions)
             for name, tensor in zip(("weight", "bias"), convolution.folded(), strict=True)
         }
+        return Net(weights, self.outputs)
 
     @classmethod
-    def from_weights(cls, weights: Mapping[str, NDArray[np.float16]]) -> Self:
-        network = cls(batch_norm=False)
+    def from_net(cls, net: Net, more_outputs: tuple[str, ...] = ()) -> Self:
+        network = cls(net.outputs + more_outputs, batch_norm=False)
         with torch.no_grad():
             for index, convolution in enumerate(network.convolutions):
                 for name, tensor in zip(("weight", "bias"), convolution.folded(), strict=True):
-                    tensor.copy_(torch.tensor(weights[f"{name}{index}"]))
+                    values = torch.tensor(net.weights[f"{name}{index}"])
+                    tensor.zero_()[: len(values)] = values
         return network

@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, interpolate
+from torch.nn.functional import interpolate
 
+from airsift.models.net import fit
 from airsift.models.net.augment.mixer import Mixer
 from airsift.models.net.augment.pool import ClipPool
-from airsift.models.net.fit import batch, fit, from_scratch
-from airsift.models.net.model import FRAMES_PER_TICK, Net
+from airsift.models.net.layers import FRAMES_PER_TICK
+from airsift.models.net.model import Net
 from airsift.models.net.network import Network
-from airsift.models.net.validation import calibrate, clip_error_rate
+from airsift.models.net.outputs import OUTPUTS
+from airsift.models.net.validation import calibrate
 
+FROM_SCRATCH_RATE = 3e-3
 ADAPTING_RATE = 3e-4
 NEAR_ENOUGH = 0.3
-REHEARSAL_WEIGHT = 1.0
 KEPT_SHARE = 0.5
 """An adapted net's weights go this share of the way back to those it started from."""
 
@@ -31,52 +34,65 @@ def train(
     steps: int,
     seed: int,
     checkpoint: Path | None,
-) -> tuple[Net, dict[str, Any]]:
-    """The net, and its figures on `held_pool`."""
+) -> Net:
     torch.manual_seed(seed)
-    figures = {}
+    sizes = {kind: sum(map(len, clips.mels)) for kind, clips in pool.items()}
+    run = {"steps": steps, "seed": seed, "checkpoint": checkpoint, "data_key": [steps, sizes]}
     if start:
-        net = _adapted(start, pool, steps=steps, seed=seed, checkpoint=checkpoint)
-        figures["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
-    else:
-        network = Network()
-        optimisers = from_scratch(network)
-        network = fit(network, optimisers, pool, steps=steps, seed=seed, checkpoint=checkpoint)
-        # Kinds that were too scarce to hold out come from the training clips.
-        mixer = Mixer(pool | held_pool, np.random.default_rng(seed))
-        net = calibrate(Net(network.to_weights()), mixer, min(steps, 1000))
-    return net, figures | {"held_out_error_rate": clip_error_rate(net, held_pool)}
+        return _adapted(start, pool, run)
+    # Kinds that were too scarce to hold out come from the training clips.
+    mixer = Mixer(pool | held_pool, np.random.default_rng(seed))
+    net = _from_scratch(pool, run)
+    drawn = (mixer.mixture(300) for _ in range(min(steps, 1000)))
+    return calibrate(net, [(net.score_mel(mel), truth.labels) for mel, truth in drawn])
 
 
-def _adapted(start: Net, pool: ClipPool, *, steps: int, seed: int, checkpoint: Path | None) -> Net:
+def _from_scratch(pool: ClipPool, run: dict[str, Any]) -> Net:
+    outputs = tuple(name for name, output in OUTPUTS.items() if set(output.needs) <= set(pool))
+    network = Network(outputs)
+    inner = [convolution.matrix for convolution in network.convolutions[1:-1]]
+    return fit.fit(
+        network,
+        fit.optimisers_of(inner, network, FROM_SCRATCH_RATE),
+        lambda _, rng: fit.mixtures(Mixer(pool, rng), outputs, fit.BATCH_TICKS),
+        lambda batch: fit.output_loss(network(batch[0]), batch[1], outputs),
+        **run,
+    ).to_net()
+
+
+def _adapted(start: Net, pool: ClipPool, run: dict[str, Any]) -> Net:
     """The audio that `start` learnt from is not at hand, so it stands in as a teacher.
 
     The net must go on answering as it did wherever that was right, and on mixtures warped until
-    they are unlike the archive. So only its mistakes move it.
+    they are unlike the archive. So only its mistakes about speech and music move it.
     """
-    teacher, network = Network.from_weights(start.weights), Network.from_weights(start.weights)
+    teacher, network = Network.from_net(start), Network.from_net(start)
+    is_taught = torch.tensor([not OUTPUTS[name].needs for name in start.outputs])
 
-    def loss_of(network: Network, mixer: Mixer) -> Tensor:
-        inputs, truth = batch(mixer)
-        foreign = _warped(inputs, mixer.rng)
+    def answers(inputs: Tensor) -> Tensor:
         with torch.no_grad():
-            answers, foreign_answers = teacher(inputs).sigmoid(), teacher(foreign).sigmoid()
-        targets = torch.where((answers - truth).abs() < NEAR_ENOUGH, answers, truth)
-        lesson = binary_cross_entropy_with_logits(network(inputs), targets)
-        rehearsal = binary_cross_entropy_with_logits(network(foreign), foreign_answers)
-        return lesson + REHEARSAL_WEIGHT * rehearsal
+            scores = teacher(inputs)
+        return torch.where(fit.quantities(start.outputs), scores, scores.sigmoid())
+
+    def draw(_: int, rng: Generator) -> list[tuple[Tensor, Tensor]]:
+        inputs, truth = fit.mixtures(Mixer(pool, rng), start.outputs, fit.BATCH_TICKS)
+        answered, foreign = answers(inputs), _warped(inputs, rng)
+        mistaken = is_taught & ((answered - truth).abs() >= NEAR_ENOUGH)
+        return [(inputs, torch.where(mistaken, truth, answered)), (foreign, answers(foreign))]
+
+    def loss_of(batches: list[tuple[Tensor, Tensor]]) -> Tensor:
+        losses = [fit.output_loss(network(x), targets, start.outputs) for x, targets in batches]
+        return torch.stack(losses).mean()
 
     optimiser = torch.optim.Adam(network.parameters(), lr=ADAPTING_RATE)
-    network = fit(
-        network, [optimiser], pool, steps=steps, seed=seed, loss_of=loss_of, checkpoint=checkpoint
-    )
+    average = fit.fit(network, [optimiser], draw, loss_of, **run)
     with torch.no_grad():
-        for adapted, original in zip(network.parameters(), teacher.parameters(), strict=True):
+        for adapted, original in zip(average.parameters(), teacher.parameters(), strict=True):
             adapted.lerp_(original, KEPT_SHARE)
-    return replace(start, weights=network.to_weights())
+    return replace(start, weights=average.to_net().weights)
 
 
-def _warped(inputs: Tensor, rng: np.random.Generator) -> Tensor:
+def _warped(inputs: Tensor, rng: Generator) -> Tensor:
     """Half of the mixtures, much faster or slower, and higher or lower."""
     mixtures, _, bands, frames = inputs.shape
     size = (round(bands * 1.4 ** rng.random()), round(frames * 2.5 ** rng.uniform(-0.6, 1)))

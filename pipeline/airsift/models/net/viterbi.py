@@ -6,6 +6,7 @@ collapses to one number per tick (how far "yes" leads "no"), so a week of ticks 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ def _leads(log_odds: NDArray[np.float32], costs: NDArray[np.float32]) -> Iterato
         yield lead
 
 
-def run_means(values: NDArray[np.floating], path: NDArray[np.bool_]) -> NDArray[np.float32]:
+def run_means(values: NDArray[np.floating], path: NDArray[Any]) -> NDArray[np.float32]:
     """(n,) the mean of `values` over the run of equal `path` that each tick lies in."""
     starts = np.flatnonzero(np.diff(path, prepend=~path[:1]))
     lengths = np.diff(starts, append=len(path))

@@ -18,7 +18,8 @@ _HZ = _EDGES[1:-1].astype(np.float32)
 _PLACE = np.linspace(0, 1, MEL_BANDS)
 _RIPPLES = np.stack([np.cos(np.pi * k * _PLACE) / k**0.8 for k in range(1, 13)]).astype(np.float32)
 _FOUR_BANDS = np.maximum(1 - np.abs(3 * _PLACE - np.arange(4)[:, None]), 0).astype(np.float32)
-_HEARD = ((_EDGES[2:] - _EDGES[:-2]) / 100 / (1 + (200 / _HZ) ** 2)).astype(np.float32)
+_WIDTH = ((_EDGES[2:] - _EDGES[:-2]) / 100).astype(np.float32)
+_HEARD = (_WIDTH / (1 + (200 / _HZ) ** 2)).astype(np.float32)
 _TINY = np.float32(1e-12)
 
 
@@ -29,6 +30,11 @@ def power_of(decibels: float) -> float:
 def loudness(mel: Floats) -> Floats:
     """(frames,) power, with the bass counting for less, as it does to the ear."""
     return mel @ _HEARD + _TINY
+
+
+def plain_power(mel: Floats) -> Floats:
+    """(frames,) power as a meter reads it, with no weighting."""
+    return mel @ _WIDTH
 
 
 def levelled(mel: Floats) -> Floats:

@@ -16,7 +16,7 @@ from airsift.features.frames import LONG_HOP, Floats, frames_of
 from airsift.grid import LONG_FRAMES_PER_S, SAMPLE_RATE
 from airsift.labels import Label
 from airsift.models.net.augment import sounds
-from airsift.models.net.model import FRAMES_PER_TICK
+from airsift.models.net.layers import FRAMES_PER_TICK
 
 
 class Kind(NamedTuple):
@@ -35,12 +35,18 @@ KINDS = {
     "instrumental": Kind(Label.MUSIC, 20, 1.3, 1.8),
     "a-cappella": Kind(Label.MUSIC, 4, 1.4, 1.4),
     "made-singing": Kind(Label.MUSIC, 8, 1.12, 1.4),
+    "rap": Kind(Label.MUSIC, 2, 1.12, 0.4),
     "noise": Kind(Label.NOISE, 4, 1.4, 1.2),
+    "vocal": Kind(Label.NOISE, 2, 1.3, 0.9),
+    "laughter": Kind(Label.NOISE, 1, 1.3, 1.2),
+    "applause": Kind(Label.NOISE, 0.6, 1.3, 1.8),
     "crowd": Kind(Label.NOISE, 0.3, 1.3, 1.8),
 }
 """An annotation's `kind` is one of these. Without one, the first with its label is taken."""
 
 MOST_VARIANTS = 16
+SAME_VOICE_SPEED = 1.07
+"""Any faster or slower, and a voice may no longer be heard as of its own sex."""
 _MADE_SOUNDS = {
     "static": sounds.static,
     "hum": sounds.hum,
@@ -54,6 +60,7 @@ class Clip(NamedTuple):
     samples: Floats
     kind: str
     group: str
+    sex: str = ""
 
 
 class ClipSet:
@@ -78,6 +85,7 @@ class ClipSet:
 
 
 ClipPool = dict[str, ClipSet]
+"""By kind. Speech whose sex is known is under that as well."""
 
 
 def kind_of(label: Label, hint: str | None) -> str:
@@ -105,8 +113,11 @@ def build_pool(
     clip_sets = defaultdict(list)
     for clip in clips:
         for variant in range(int(variants.get(clip.kind, 1) + rng.random())):
-            samples = _varied(clip, rng) if variant else clip.samples
-            clip_sets[clip.kind].append((mel_of(samples), clip.group))
+            speed = KINDS[clip.kind].speed ** rng.uniform(-1, 1) if variant else 1
+            entry = mel_of(_varied(clip, speed, rng) if variant else clip.samples), clip.group
+            clip_sets[clip.kind].append(entry)
+            if clip.sex and max(speed, 1 / speed) <= SAME_VOICE_SPEED:
+                clip_sets[clip.sex].append(entry)
     for kind, make in _MADE_SOUNDS.items():
         for _ in range(made_sounds):
             clip_sets[kind].append((mel_of(make(_MADE_SOUND_S * SAMPLE_RATE, rng)), kind))
@@ -120,10 +131,13 @@ def mel_of(samples: Floats) -> Floats:
     return mel[: ticks * FRAMES_PER_TICK] + np.float32(1e-12)
 
 
-def _varied(clip: Clip, rng: Generator) -> Floats:
-    kind, samples = KINDS[clip.kind], clip.samples
-    speed = kind.speed ** rng.uniform(-1, 1)
-    samples = resample_poly(samples, 60, round(60 * speed)).astype(np.float32, copy=False)
+def at_speed(samples: Floats, speed: float) -> Floats:
+    """Pitch moves with it, as on tape."""
+    return resample_poly(samples, 60, round(60 * speed)).astype(np.float32, copy=False)
+
+
+def _varied(clip: Clip, speed: float, rng: Generator) -> Floats:
+    kind, samples = KINDS[clip.kind], at_speed(clip.samples, speed)
     if clip.kind == "speech" and rng.random() < 0.5:
         samples = _with_pauses(samples, rng)
     if rng.random() < 0.6:

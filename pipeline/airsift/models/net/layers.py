@@ -1,0 +1,83 @@
+"""The net's input and hidden layers, as plain data that torch and onnxruntime both follow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from airsift.features.frames import MEL_BANDS, Floats
+from airsift.grid import LONG_FRAMES_PER_S, TICKS_PER_S
+
+FRAMES_PER_TICK = LONG_FRAMES_PER_S // TICKS_PER_S
+
+
+class Layer(NamedTuple):
+    """A convolution and a ReLU. Pairs are (bands, time)."""
+
+    inputs: int
+    outputs: int
+    kernel: tuple[int, int]
+    stride: tuple[int, int] = (1, 1)
+    padding: tuple[int, int] = (0, 0)
+    dilation: tuple[int, int] = (1, 1)
+    residual: bool = False
+
+
+EMBEDDING_SIZE = 128
+HIDDEN_LAYERS = (
+    Layer(2, 32, (4, 4), (2, 2), (1, 1)),
+    Layer(32, 32, (3, 3), (2, 1), (1, 1)),
+    Layer(32, 64, (3, 4), (2, 2), (1, 1)),
+    Layer(64, 64, (3, 3), (2, 1), (1, 1)),
+    Layer(64, 128, (MEL_BANDS // 16, 1)),
+    *(Layer(128, 128, (1, 3), (1, 1), (0, d), (1, d), True) for d in (1, 2, 4, 8, 16, 1)),
+)
+"""With `net_input`, they see 5 s to each side: the halo. The last gives each tick's embedding."""
+
+
+def with_head(outputs: int) -> tuple[Layer, ...]:
+    """The head has no ReLU, and one row for each output."""
+    return (*HIDDEN_LAYERS, Layer(EMBEDDING_SIZE, outputs, (1, 1)))
+
+
+def weight_shapes(layers: tuple[Layer, ...]) -> dict[str, tuple[int, ...]]:
+    return {
+        f"{name}{index}": shape
+        for index, layer in enumerate(layers)
+        for name, shape in (
+            ("weight", (layer.outputs, layer.inputs, *layer.kernel)),
+            ("bias", (layer.outputs,)),
+        )
+    }
+
+
+_LEVEL_REACH, _BAND_REACH = 10, 5  # ticks to each side
+_FLOOR = np.float32(1e-5)
+
+
+def net_input(mel: Floats) -> Floats:
+    """(clips, frames, bands) mel power -> (clips, 2, bands, frames), the same at any gain.
+
+    The first channel is log power relative to the mean of the 2 s around. The second also has each
+    band's mean over 1 s taken away, and with it the colour of the microphone and the channel.
+    """
+    clips, frames, bands = mel.shape
+    by_tick = mel.reshape(clips, -1, FRAMES_PER_TICK, bands)
+    level = _moving_mean(by_tick.mean(axis=(2, 3), keepdims=True), _LEVEL_REACH)
+    relative = by_tick / (level + np.float32(1e-20))
+    relative += _FLOOR
+    np.log(relative, out=relative)
+    band_mean = _moving_mean(relative.mean(axis=2, keepdims=True), _BAND_REACH)
+    channels = np.empty((clips, 2, bands, frames), np.float32)
+    for index, channel in enumerate(((relative + 4) / 3, (relative - band_mean) / 1.5)):
+        channels[:, index] = channel.reshape(mel.shape).transpose(0, 2, 1)
+    return channels
+
+
+def _moving_mean(values: Floats, reach: int) -> Floats:
+    """Along axis 1. Running sums would be no faster, and lose quiet sound after loud."""
+    ticks = values.shape[1]
+    padded = np.pad(values, [(0, 0), (reach, reach), (0, 0), (0, 0)], "symmetric")
+    total = padded[:, :ticks].copy()
+    for shift in range(1, 2 * reach + 1):
+        total += padded[:, shift : shift + ticks]
+    return total / np.float32(2 * reach + 1)

@@ -1,0 +1,5 @@
+"""The registry of what a net can score. A new output is a file here and an entry below."""
+
+from airsift.models.net.outputs import activity
+
+OUTPUTS = {output.name: output for output in activity.OUTPUTS}
