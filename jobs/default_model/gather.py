@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import singing
 import soundfile
 import soxr
 import tunes
+import vocoder
 from debian import excerpts, files_of, read, trimmed
 
 from airsift.grid import SAMPLE_RATE
-from airsift.models.net.augment import singing, vocoder
 
 SEED = 1
 COLUMNS = ("file", "start", "end", "label", "kind", "group")

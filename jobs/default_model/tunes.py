@@ -10,9 +10,9 @@ from pathlib import Path
 import mido
 import numpy as np
 from debian import read
+from melodies import SCALES, melody, pitch_of
 
 from airsift.grid import SAMPLE_RATE
-from airsift.models.net.augment.melodies import SCALES, melody, pitch_of
 
 # General MIDI programs, from 0.
 _LEADS = (0, 0, 1, 4, 6, 9, 11, 12, 14, 15, 19, 21, 21, 22, 23, 24, 25, 26, 27, 40, 40, 41, 42, 46)

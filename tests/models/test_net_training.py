@@ -16,9 +16,11 @@ from tests.support.media import RATE, demo
 from tests.support.needs import missing
 
 try:
+    import librosa
     import torch
 
     from airsift.models.net import fit
+    from airsift.models.net.augment.singing import sung
     from airsift.models.net.graph import graphs
     from airsift.models.net.muon import Muon
     from airsift.models.net.network import Network
@@ -143,6 +145,16 @@ def test_muon_steps_as_that_of_torch_does():
         for matrix.grad in gradients.clone():
             optimiser.step()
     assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
+
+
+@pytest.mark.usefixtures("train_extra")
+def test_made_singing_holds_its_pitch_as_talk_does_not():
+    def steady_share(samples):
+        hz = librosa.yin(samples, fmin=60, fmax=600, sr=RATE, frame_length=800, hop_length=1600)
+        return np.mean(np.abs(np.diff(12 * np.log2(hz))) < 0.6)
+
+    talk = demo(0, 4)
+    assert steady_share(sung(talk, np.random.default_rng(0))) > 1.5 * steady_share(talk)
 
 
 def test_scarce_kinds_are_multiplied_and_huge_ones_sampled():

@@ -15,7 +15,6 @@ from airsift.inputs.annotations.groups import held_out_groups
 from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.net.augment.pool import KINDS, build_pool, variant_counts
-from airsift.models.net.augment.singing import with_singing
 from airsift.models.net.model import Net
 from airsift.storage.locations import is_url
 from airsift.training.net_clips import SHORTEST_CLIP_S, ClipReader
@@ -41,11 +40,12 @@ def train_net(
 
     Recordings that cannot be read are left out, and entered in `failed` with the cause.
     """
-    if not find_spec("torch"):
+    if not (find_spec("torch") and find_spec("librosa")):
         raise UsageError(
             "Training a net needs an extra. In airsift's clone: pip install '.[train]'"
         )
     from airsift.models.net import recipes
+    from airsift.models.net.augment.singing import with_singing
     from airsift.models.net.validation import clip_error_rate
 
     if start is not None and not isinstance(start, Net):

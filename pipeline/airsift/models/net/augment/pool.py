@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import resample_poly
 
 from airsift.features.frames import LONG_HOP, Floats, frames_of
 from airsift.grid import LONG_FRAMES_PER_S, SAMPLE_RATE
@@ -133,7 +132,9 @@ def mel_of(samples: Floats) -> Floats:
 
 def at_speed(samples: Floats, speed: float) -> Floats:
     """Pitch moves with it, as on tape."""
-    return resample_poly(samples, 60, round(60 * speed)).astype(np.float32, copy=False)
+    import librosa  # of the `train` extra, whose absence is reported after this module is loaded
+
+    return librosa.resample(samples, orig_sr=round(100 * speed), target_sr=100, res_type="soxr_mq")
 
 
 def _varied(clip: Clip, speed: float, rng: Generator) -> Floats:

@@ -1,154 +1,46 @@
-"""Singing made from speech: the speaker's vowels are held, and put on the notes of a tune.
+"""Rough singing made from speech, for annotations that hold none.
 
-Free recordings of unaccompanied singers and choirs are scarce. So that the net cannot take a
-vocoder's own sound for singing, `respoken` puts plain speech through the same vocoders.
+A net that met a station's voices only as `speech` would take any lone singer for talk.
 """
 
 from collections.abc import Iterable, Iterator
 
+import librosa
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d, median_filter
 
+from airsift.features.frames import Floats
 from airsift.grid import SAMPLE_RATE
-from airsift.models.net.augment.melodies import SCALES, melody, pitch_of
 from airsift.models.net.augment.pool import Clip
-from airsift.models.net.augment.sounds import background_of
-from airsift.models.net.augment.vocoder import (
-    FRAMES_PER_S,
-    Plan,
-    Voice,
-    analyse,
-    by_overlap_add,
-    by_source_and_filter,
-)
 
-_VOCODERS = (by_overlap_add, by_source_and_filter)
+_HOP = 160
+_SCALE = np.array([0, 2, 4, 5, 7, 9, 11, 12])
+_TALK_S = 4
 
 
 def with_singing(
-    clips: Iterable[Clip], speech_s: float, songs: int, rng: np.random.Generator
+    clips: Iterable[Clip], speech_s: float, songs: int, rng: Generator
 ) -> Iterator[Clip]:
     """`clips`, which hold `speech_s` of speech, and about `songs` songs made from that."""
     for clip in clips:
         yield clip
-        if clip.kind != "speech":
-            continue
-        for _ in range(rng.poisson(songs * len(clip.samples) / SAMPLE_RATE / speech_s)):
-            start = rng.integers(max(len(clip.samples) - 8 * SAMPLE_RATE, 1))
-            voice = analyse(clip.samples[start : start + 8 * SAMPLE_RATE])
-            if len(_syllables(_vowels(voice))[0]):
-                yield Clip(sung(voice, 1, 8, rng), "made-singing", clip.group)
+        if clip.kind == "speech":
+            for _ in range(rng.poisson(songs * len(clip.samples) / SAMPLE_RATE / speech_s)):
+                start = rng.integers(max(len(clip.samples) - _TALK_S * SAMPLE_RATE, 1))
+                talk = clip.samples[start : start + _TALK_S * SAMPLE_RATE]
+                yield Clip(sung(talk, rng), "made-singing", clip.group)
 
 
-def respoken(voice: Voice, rng: np.random.Generator) -> np.ndarray:
-    """The same words at a speaking pace, with the speaker's own intonation."""
-    places, _, gain = _drawn_out(_vowels(voice), rng.uniform(0.8, 1.3), rng)
-    hz = voice.hz[places.astype(int)] * rng.uniform(0.8, 1.5)
-    return _with_room(_VOCODERS[rng.integers(2)](voice, Plan(places, hz, gain), rng), voice, rng)
-
-
-def sung(voice: Voice, singers: int, length_s: float, rng: np.random.Generator) -> np.ndarray:
-    length = int(length_s * FRAMES_PER_S)
-    # Polish runs from 0, a ditty that is half spoken, to 1, a trained singer's slow, even line.
-    if rng.random() < 0.55:
-        polish = rng.uniform(0, 0.4)
-        drawn_out = _drawn_out(_vowels(voice), rng.uniform(1.2, 2.4), rng)
-        places, notes, gain = (values[:length] for values in drawn_out)
-    else:
-        polish = rng.random()
-        places, notes, gain = _set_to_notes(_vowels(voice), length, polish, rng)
-    frames = places.astype(int)
-    heard = gaussian_filter1d(voice.loudness[frames], 8)
-    gain *= np.maximum(heard, voice.loudness.mean() / 2) ** -rng.uniform(0.1, 0.4 + 0.5 * polish)
-    spoken = 12 * np.log2(voice.hz)
-    inflection = np.clip(spoken - gaussian_filter1d(spoken, 10), -2, 2)[frames]
-    inflection *= rng.uniform(0, 0.7) * (1 - polish)
-    scale, degrees = SCALES[rng.integers(len(SCALES))], melody(notes[-1] + 1, rng)
-    key_hz = np.clip(np.median(voice.hz) * rng.uniform(0.9, 1.7), 105, 420)
-    vocoder, parts = _VOCODERS[rng.integers(2)], []
-    for singer in range(singers):
-        harmony = rng.choice([0, 0, -2, -2, 2, -4, -7]) if singer else 0
-        semitones = _performed(pitch_of(degrees + harmony, scale), notes, polish, rng) + inflection
-        part = vocoder(voice, Plan(places, key_hz * 2 ** (semitones / 12), gain), rng)
-        parts.append(np.roll(part, rng.integers(1400)) * rng.uniform(0.5, 1))
-    return _with_room(np.sum(parts, axis=0), voice, rng)
-
-
-def _with_room(made: np.ndarray, voice: Voice, rng: np.random.Generator) -> np.ndarray:
-    return made * (voice.samples.std() / made.std()) + background_of(voice.samples, len(made), rng)
-
-
-def _vowels(voice: Voice) -> np.ndarray:
-    return gaussian_filter1d(voice.loudness * voice.voicing, 2) + 1e-9
-
-
-def _syllables(vowel: np.ndarray) -> tuple[np.ndarray, list[np.intp]]:
-    """The frames of their peaks, and of the dips before, between and after them."""
-    peaks, _ = find_peaks(vowel, distance=11, prominence=vowel.mean() / 4)
-    edges = zip([0, *peaks], [*peaks, None], strict=True)
-    return peaks, [first + vowel[first:last].argmin() for first, last in edges]
-
-
-def _drawn_out(
-    vowel: np.ndarray, stretch: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `_set_to_notes`, but the speech keeps its rhythm, consonants and pauses."""
-    peaks, dips = _syllables(vowel)
-    syllable = np.searchsorted(dips[1:-1], np.arange(len(vowel)))
-    core = np.minimum(1.5 * vowel / vowel[peaks][syllable], 1)
-    time = np.cumsum((stretch * rng.lognormal(0, 0.2, len(peaks)))[syllable] ** core)
-    places = np.interp(np.arange(int(time[-1])), time, np.arange(len(vowel)))
-    return places, syllable[places.astype(int)], np.ones(len(places))
-
-
-def _set_to_notes(
-    vowel: np.ndarray, length: int, polish: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each sung frame: its place in the speech, the number of its note, and its gain."""
-    peaks, dips = _syllables(vowel)
-    beat = rng.uniform(19, 34) + 25 * polish * rng.random()
-    longer = rng.uniform(0.1, 0.5)
-    ornate, clipped = rng.uniform(0, 0.2 + 0.4 * polish), rng.uniform(0, 0.7) * (1 - polish)
-    places: list[float] = []
-    notes: list[int] = []
-    gain: list[float] = []
-    syllable, note, until_breath = 0, 0, rng.integers(3, 12)
-    while len(places) < length:
-        index = syllable % len(peaks)
-        first, last = max(dips[index], peaks[index] - 20), min(dips[index + 1], peaks[index] + 20)
-        beats = rng.choice([1.5, 2, 2, 3]) if rng.random() < longer else 1
-        beats = beats if until_breath else rng.uniform(1.2, 2.5 + 2 * polish)
-        slot = beats * beat * rng.normal(1, 0.07)
-        rest = int(slot * rng.uniform(0.1, 0.3)) if rng.random() < clipped else 0
-        held = max(int(slot) - rest, last - first)
-        if not until_breath:
-            rest = int(rng.choice([rng.uniform(15, 60), rng.uniform(30, 130)]))
-        core = (vowel[first:last] / vowel[first:last].max()) ** (2 + 4 * polish)
-        time = np.cumsum(1 + core / core.sum() * (held - (last - first)))
-        places.extend(np.interp(np.arange(held + rest), time, np.arange(first, last)))
-        slurred = int(rng.integers(2, 4)) if held > 35 and rng.random() < ornate else 1
-        notes.extend(note + np.arange(held + rest) * slurred // (held + rest))
-        gain.extend([rng.uniform(0.7, 1)] * held + [0.0] * rest)
-        syllable, note = syllable + 1, note + slurred
-        until_breath = until_breath - 1 if until_breath else rng.integers(5, 15)
-    return np.array(places), np.array(notes), gaussian_filter1d(np.array(gain), 2)
-
-
-def _performed(
-    pitches: np.ndarray, notes: np.ndarray, polish: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Semitones per frame, with wrong notes, scoops, glides, drift, jitter and vibrato."""
-
-    def wander(width: float) -> np.ndarray:
-        return gaussian_filter1d(rng.normal(0, np.sqrt(3.5 * width), len(notes)), width)
-
-    aimed = pitches + rng.normal(0, 0.4 * (1 - polish), len(pitches))
-    since_onset = np.arange(len(notes)) - np.searchsorted(notes, notes)
-    scoops = rng.exponential(rng.uniform(0, 2), len(pitches))[notes] * np.exp(-since_onset / 7)
-    glided = gaussian_filter1d(aimed[notes] - scoops, rng.uniform(1.5, 5))
-    rate_hz = rng.uniform(4.5, 7) + 0.4 * wander(30)
-    depth = rng.choice([0, 0, 0.1, 0.2, 0.4, 0.4 + polish]) * np.clip(1 + 0.5 * wander(30), 0, 2)
-    vibrato = depth * np.sin(2 * np.pi * np.cumsum(rate_hz) / FRAMES_PER_S)
-    unsteady = rng.uniform(0.05, 0.35) * wander(14) + rng.uniform(0.03, 0.22) * wander(2)
-    return glided + vibrato + unsteady
+def sung(talk: Floats, rng: Generator) -> Floats:
+    """The talk drawn out, then played at whatever speed puts each moment on a note of a tune."""
+    slow = librosa.effects.time_stretch(talk, rate=rng.uniform(0.3, 0.5), n_fft=4 * _HOP)
+    hz = librosa.yin(slow, fmin=70, fmax=400, sr=SAMPLE_RATE, frame_length=640, hop_length=_HOP)
+    hz = median_filter(hz, 9)
+    frames = np.arange(len(hz))
+    degrees = np.abs(np.cumsum(rng.integers(-2, 3, len(hz))) % 14 - 7)
+    semitones = gaussian_filter1d(_SCALE[degrees[frames // rng.integers(35, 80)]] * 1.0, 2)
+    semitones += rng.uniform(0, 0.5) * np.sin(frames * rng.uniform(0.25, 0.4))  # vibrato
+    speed = np.clip(np.median(hz) * 2 ** (semitones / 12 - 0.3) / hz, 0.6, 1.8)
+    played_at = np.cumsum(np.repeat(1 / speed, _HOP)[: len(slow)])
+    return np.interp(np.arange(int(played_at[-1])), played_at, slow).astype(np.float32)
