@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter1d
 
 import airsift
 from airsift.analysis.pieces import cell_means
@@ -57,6 +58,16 @@ def test_short_segments_join_their_longer_neighbour(text, expected):
     assert shaped(text, min_segment=0.3, max_pause=0) == expected
 
 
+def test_a_span_that_is_absorbed_twice_is_not_sure_of_its_new_label():
+    labels = np.int8([Label.MUSIC, Label.BOTH, Label.SPEECH])
+    spans = TickSpans(
+        np.array([2, 3, 10]), labels, np.full(3, 0.99), np.array([True, False, False])
+    )
+    joined = segments_of(spans, Settings(min_segment=1))
+    assert joined.labels.tolist() == [Label.SPEECH]
+    assert joined.confidence[0] == pytest.approx(10 / 15, abs=0.01)
+
+
 @given(st.text("nsmb_", min_size=1, max_size=60), st.integers(1, 9))
 def test_no_short_segment_is_left(text, ticks):
     result = shaped(text, min_segment=ticks / 10)
@@ -96,6 +107,12 @@ def test_silence_does_not_depend_on_its_surroundings(model, quiet):
             (s["start_s"], s["end_s"]) for s in segments.to_pylist() if s["label"] == "silence"
         ]
         assert silent == [pytest.approx((6, 10), abs=0.2)]
+
+
+def test_steady_music_keeps_its_label_at_minus_60_db():
+    music = demo(47, 60)
+    steady = music / uniform_filter1d(music**2, RATE // 5) ** 0.5 * 1e-3
+    assert airsift.segment(steady)["label"].to_pylist() == ["music"]
 
 
 @pytest.mark.parametrize("model", ["default", "knn-bn", "c45"])

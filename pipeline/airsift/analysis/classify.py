@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from airsift.analysis.extract import Scorer, ShardFeatures, ShardResult
+from airsift.analysis.extract import Scorer, ShardResult
 from airsift.analysis.pieces import Pieces, pieces_of, span_means
 from airsift.analysis.segments import TickSpans, segments_of, with_content
 from airsift.analysis.settings import Settings
@@ -12,7 +12,8 @@ from airsift.analysis.silence import SOUND, decibels, tick_content, tick_count
 from airsift.audio.track import TrackFacts
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
-from airsift.models.base import FrameModel, Model, PieceModel
+from airsift.labels import Label
+from airsift.models.base import FrameModel, Model, PieceModel, Prediction
 
 _HOLES_NAMED = 3
 
@@ -39,14 +40,20 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
     features = result.features
     if features is None:
         raise RecordingError("it holds no audio that can be decoded")
-    content = tick_content(features.level[: tick_count(result.end_s)], result.holes)
-    pieces = pieces_of(features, content)
+    ticks = tick_count(result.end_s)
+    level, scores = features.level[:ticks], features.scores[:ticks]
     if isinstance(model, PieceModel):
-        opens = pieces.starts == 0
-        spans, speech, music = classify_pieces(pieces, opens, model, settings)
+        pieces = pieces_of(features, tick_content(level, result.holes))
+        spans, speech, music = classify_pieces(pieces, pieces.starts == 0, model, settings)
+        segments = segments_of(spans, settings)
     else:
         assert isinstance(model, FrameModel)
-        spans, speech, music = _decide_ticks(features, content, pieces, model, settings)
+        prediction = model.decide(scores, settings.decision_options)
+        is_music = model.knows_room_tone & (prediction.labels == Label.MUSIC)
+        content = tick_content(level, result.holes, is_music)
+        pieces = pieces_of(features, content)
+        spans, speech, music = _spans_of_ticks(prediction, level, content, pieces)
+        segments = segments_of(spans, settings)
     return Labelled(
         facts=result.facts,
         duration_s=result.end_s,
@@ -55,7 +62,7 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
         pieces=pieces,
         speech=speech,
         music=music,
-        segments=segments_of(spans, settings),
+        segments=segments,
     )
 
 
@@ -70,15 +77,10 @@ def classify_pieces(
     return spans, prediction.speech * heard, prediction.music * heard
 
 
-def _decide_ticks(
-    features: ShardFeatures,
-    content: np.ndarray,
-    pieces: Pieces,
-    model: FrameModel,
-    settings: Settings,
+def _spans_of_ticks(
+    prediction: Prediction, level: Floats, content: np.ndarray, pieces: Pieces
 ) -> tuple[TickSpans, Floats, Floats]:
     ticks = len(content)
-    prediction = model.decide(features.scores[:ticks], settings.decision_options)
     # Noise is loud or quiet as a whole stretch, or it would flicker around the threshold.
     starts = np.union1d(
         np.flatnonzero(prediction.labels[1:] != prediction.labels[:-1]) + 1, pieces.starts
@@ -87,7 +89,7 @@ def _decide_ticks(
     spans = TickSpans(
         np.diff(starts, append=ticks), prediction.labels[starts], confidence, starts == 0
     )
-    level_db = decibels(span_means(features.level[:ticks], starts))
+    level_db = decibels(span_means(level, starts))
     spans = with_content(spans, content[starts], level_db)
     speech, music = (
         span_means(score, pieces.starts).astype(np.float32) * (pieces.content == SOUND)

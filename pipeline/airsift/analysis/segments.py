@@ -70,7 +70,7 @@ def _bridged(spans: TickSpans, max_pause_s: float) -> TickSpans:
 def _absorbed(spans: TickSpans, min_segment_s: float) -> TickSpans:
     """Shortest first, a short segment takes its longer neighbour's label. Missing time stays."""
     least = min_segment_s * TICKS_PER_S - _SLACK
-    labels, confidence = spans.labels.copy(), spans.confidence.copy()
+    labels = spans.labels.copy()
     count = len(labels)
     walls = [*spans.opens.tolist(), True]
     elapsed = [0, *np.cumsum(spans.ticks).tolist()]
@@ -92,10 +92,12 @@ def _absorbed(spans: TickSpans, min_segment_s: float) -> TickSpans:
         if not sides:
             continue
         label = labels[max(sides, key=length)]
-        labels[first:end], confidence[first:end] = label, 1 - confidence[first:end]
+        labels[first:end] = label
         joined = sorted([first, *(side for side in sides if labels[side] == label)])
         ends = [end_of.pop(member) for member in joined]
         end_of[joined[0]], first_of[ends[-1]] = ends[-1], joined[0]
         if length(joined[0]) < least:
             heapq.heappush(queue, (length(joined[0]), joined[0]))
+    # What was likely to be one thing is at best unlikely to be another, however often it moved.
+    confidence = np.where(labels == spans.labels, spans.confidence, 1 - spans.confidence)
     return spans._replace(labels=labels, confidence=confidence)

@@ -1,4 +1,4 @@
-"""Which ticks are silent or missing. That is the same for every model."""
+"""Which ticks are silent or missing. That follows from the signal, not from a model."""
 
 import math
 from collections.abc import Iterable
@@ -21,6 +21,8 @@ ROOM_TONE_DB = -55.0
 STEADY_RANGE_DB = 4.0
 QUIET_NOISE_DB = -50.0
 """Under this, what a model calls noise is silence."""
+QUIET_MUSIC_DB, QUIET_MUSIC_TICKS = 12.0, 101
+"""Steady music is no room tone while it is within so many dB of the loudest of the ticks around."""
 SHORTEST_SILENCE_TICKS = 11
 """Shorter pauses belong to the sound around them."""
 
@@ -35,8 +37,13 @@ def tick_count(duration_s: float) -> int:
     return max(math.ceil(duration_s * TICKS_PER_S - 1e-6), 1)
 
 
-def tick_content(level: Floats, holes: Iterable[tuple[float, float]]) -> NDArray[np.int8]:
-    """`SOUND`, `Label.SILENCE` or `Label.MISSING` for each tick."""
+def tick_content(
+    level: Floats, holes: Iterable[tuple[float, float]], is_music: NDArray[np.bool_] | bool = False
+) -> NDArray[np.int8]:
+    """`SOUND`, `Label.SILENCE` or `Label.MISSING` for each tick.
+
+    Level alone cannot tell a quiet held chord from room tone, so a net may say where `is_music`.
+    """
     missing = np.zeros(len(level), bool)
     for start_s, end_s in holes:
         first = min(round(start_s * TICKS_PER_S), len(level) - 1)
@@ -44,19 +51,22 @@ def tick_content(level: Floats, holes: Iterable[tuple[float, float]]) -> NDArray
     # A hole is filled with zeros, which must not make a pause beside it look long.
     level_db = np.where(missing, 0, decibels(level))
     content = np.full(len(level), SOUND, np.int8)
-    content[_silent(level_db)] = Label.SILENCE
+    content[_silent(level_db, is_music)] = Label.SILENCE
     content[missing] = Label.MISSING
     return content
 
 
-def _silent(level_db: Floats) -> NDArray[np.bool_]:
+def _silent(level_db: Floats, is_music: NDArray[np.bool_] | bool) -> NDArray[np.bool_]:
     """Ticks in some window that is inaudible, or quiet and steady, throughout."""
     window = SHORTEST_SILENCE_TICKS
     highest = ndimage.maximum_filter1d(level_db, window)
     lowest = ndimage.minimum_filter1d(level_db, window)
-    centres = (highest < INAUDIBLE_DB) | (
-        (highest < ROOM_TONE_DB) & (highest - lowest < STEADY_RANGE_DB)
+    room_tone = (highest < ROOM_TONE_DB) & (highest - lowest < STEADY_RANGE_DB)
+    # A gap between two louder pieces stays a gap, though the decoder may carry `music` across it.
+    quiet_music = is_music & (
+        highest > ndimage.maximum_filter1d(level_db, QUIET_MUSIC_TICKS) - QUIET_MUSIC_DB
     )
+    centres = (highest < INAUDIBLE_DB) | (room_tone & ~quiet_music)
     # At the ends windows are mirrored, and a short lead-in would pass for a whole one.
     if len(level_db) >= window:
         centres[: window // 2] = centres[len(centres) - window // 2 :] = False
