@@ -43,6 +43,22 @@ def labels_of(samples, model):
     return airsift.segment(samples, model=model)["label"].to_pylist()
 
 
+@pytest.fixture
+def little_is_enough(monkeypatch):
+    monkeypatch.setattr("airsift.training.train_net.LEAST_HELD_OUT_GROUPS", 1)
+    monkeypatch.setattr("airsift.training.train_net.LEAST_HELD_OUT_S", 8)
+
+
+def test_adapting_reports_from_the_start_and_gives_no_verdict_on_too_little(tmp_path, caplog):
+    with caplog.at_level("INFO", "airsift"):
+        done = airsift.train(annotations(tmp_path), tmp_path / "own", from_="default", steps=2)
+    assert any(message.startswith("Step 1 of 2") for message in caplog.messages)
+    assert done.held_out_error_rate is None
+    assert "No held-out figure: 8 s of 1 recordings" in str(done)
+    assert "%" not in str(done)
+
+
+@pytest.mark.usefixtures("little_is_enough")
 def test_a_net_from_scratch_learns_and_reports_a_held_out_figure(tmp_path):
     model = tmp_path / "own.airsift"
     done = airsift.train(annotations(tmp_path), model, kind="net", steps=150)
@@ -52,6 +68,7 @@ def test_a_net_from_scratch_learns_and_reports_a_held_out_figure(tmp_path):
     assert labels_of(demo(14, 26), model) == ["music"]
 
 
+@pytest.mark.usefixtures("little_is_enough")
 def test_adapting_learns_an_odd_channel_and_keeps_the_rest(tmp_path):
     model = tmp_path / "own.airsift"
     table = annotations(tmp_path, channel=scrambled)

@@ -38,7 +38,8 @@ class Training:
     def __str__(self) -> str:
         lines = [self.model.describe()] if isinstance(self.model, KnnBn) else []
         if self.held_out_error_rate is None:
-            lines.append("No held-out figure: no recording or group was set aside.")
+            why = self.trained_on.get("held_out_too_little", "no recording or group was set aside")
+            lines.append(f"No held-out figure: {why}.")
         else:
             lines.append(
                 f"Held-out error: {self.held_out_error_rate:.2%} of the annotated time in "

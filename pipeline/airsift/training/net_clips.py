@@ -54,6 +54,7 @@ class ClipReader:
     def clips(self, annotated: Sequence[Annotated]) -> Iterator[Clip]:
         """In order, so that one seed gives one model."""
         rounds = np.cumsum([one.source.size or 0 for one in annotated]) // _BYTES_AT_ONCE
+        done = 0
         with Cluster(self.workers).open() as executor:
             for _, pairs in groupby(zip(rounds, annotated, strict=True), itemgetter(0)):
                 some = [one for _, one in pairs]
@@ -62,6 +63,8 @@ class ClipReader:
                     for one in (one for one in some if one.recording in found):
                         for samples, label in cut(found[one.recording].blocks(), one.spans):
                             yield Clip(samples, kind_of(label, one.kind), one.group)
+                done += len(some)
+                log.info("Read %d of %d recordings", done, len(annotated))
 
     def _spool(
         self, executor: Executor, annotated: Sequence[Annotated], folder: str | None

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,10 @@ log = logging.getLogger("airsift")
 
 STEPS_FROM_SCRATCH = 10_000
 STEPS_TO_ADAPT = 500
-HELD_OUT_SHARE = 0.08
+HELD_OUT_SHARE, HELD_OUT_SHARE_TO_ADAPT = 0.08, 0.25
+"""Adapting starts from little audio, and the verdict on it decides whether the net is used."""
+LEAST_HELD_OUT_GROUPS, LEAST_HELD_OUT_S = 5, 180
+"""Errors come in runs and by recording, so less than this gives a figure that is mostly chance."""
 
 
 def train_net(
@@ -44,11 +47,12 @@ def train_net(
         raise UsageError(
             "Training a net needs an extra. In airsift's clone: pip install '.[train]'"
         )
+    log.info("Loading PyTorch")
     from airsift.models.net import recipes
     from airsift.models.net.augment.singing import with_singing
     from airsift.models.net.validation import clip_error_rate
 
-    if start is not None and not isinstance(start, Net):
+    if start is not None and type(start) is not Net:
         raise UsageError(f"--from takes a net, such as `default`, not a {start.kind} model.")
     if steps is None:
         steps = STEPS_TO_ADAPT if start else STEPS_FROM_SCRATCH
@@ -58,7 +62,7 @@ def train_net(
     saved_at = _checkpoint_path(checkpoint) if checkpoint else None
 
     reader = ClipReader({} if failed is None else failed, workers)
-    held = _held_out(annotated)
+    held = _held_out(annotated, HELD_OUT_SHARE_TO_ADAPT if start else HELD_OUT_SHARE)
     training = [one for one in annotated if one.group not in held]
     validation = [one for one in annotated if one.group in held]
     log.info("Reading %d recordings, and %d to hold out", len(training), len(validation))
@@ -67,26 +71,41 @@ def train_net(
     # A short run would never get round to many variants.
     variants = variant_counts(seconds, most=1 + steps // 250)
     clips = reader.clips(training)
-    if "made-singing" not in seconds:  # or the net would take singing for speech
+    if "made-singing" not in seconds:
         clips = with_singing(clips, seconds["speech"], min(steps // 2, 1000), rng)
     pool = build_pool(clips, variants, min(8 + steps // 20, 200), rng)
-    variants = variant_counts(reader.seconds_by_kind(validation), most=1)
-    held_pool = build_pool(reader.clips(validation), variants, 20, rng)
+    held_seconds = reader.seconds_by_kind(validation)
+    held_pool = build_pool(reader.clips(validation), variant_counts(held_seconds, most=1), 0, rng)
     _check_contrast(pool.keys() & KINDS.keys())  # the audio may be shorter than annotated
 
     net = recipes.train(pool, held_pool, start=start, steps=steps, seed=seed, checkpoint=saved_at)
-    figures = {"held_out_error_rate": clip_error_rate(net, held_pool)}
-    if start:
-        figures["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
-    facts = {
+    facts: dict[str, Any] = {
         "recordings": sum(one.recording not in reader.failed for one in training),
         "hours": {kind: round(total / 3600, 3) for kind, total in sorted(seconds.items())},
         "steps": steps,
         "seed": seed,
         "held_out_groups": len(held),
         "held_out_recordings": sum(one.recording not in reader.failed for one in validation),
+        "held_out_seconds": round(sum(held_seconds.values())),
     }
-    return net, facts | figures
+    if doubt := _too_little(len(held), held_seconds):
+        return net, facts | {"held_out_too_little": doubt}
+    if start:
+        facts["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
+    return net, facts | {"held_out_error_rate": clip_error_rate(net, held_pool)}
+
+
+def _too_little(groups: int, seconds: Mapping[str, float]) -> str | None:
+    """Why the held-out audio can give no figure, if it cannot."""
+    labels = {KINDS[kind].label for kind in seconds}
+    if groups < LEAST_HELD_OUT_GROUPS or sum(seconds.values()) < LEAST_HELD_OUT_S:
+        return (
+            f"{sum(seconds.values()):.0f} s of {groups} recordings or groups were set aside, and "
+            f"a figure needs {LEAST_HELD_OUT_S} s of {LEAST_HELD_OUT_GROUPS}"
+        )
+    if not {Label.SPEECH, Label.MUSIC} <= labels:
+        return "what was set aside lacks speech or music"
+    return None
 
 
 def _checkpoint_path(checkpoint: str) -> Path:
@@ -106,10 +125,10 @@ def _check_contrast(kinds: Collection[str]) -> None:
             )
 
 
-def _held_out(annotated: Sequence[Annotated]) -> set[str]:
+def _held_out(annotated: Sequence[Annotated], share: float) -> set[str]:
     """A group that is much of a named kind, such as most of the songs, is needed for training."""
     by_kind: Counter[str | None] = Counter(one.kind for one in annotated)
     by_group = Counter((one.kind, one.group) for one in annotated)
     needed = {g for (kind, g), count in by_group.items() if kind and count > by_kind[kind] / 10}
     spare = [one for one in annotated if one.group not in needed]
-    return held_out_groups(spare, HELD_OUT_SHARE) or held_out_groups(annotated, HELD_OUT_SHARE)
+    return held_out_groups(spare, share) or held_out_groups(annotated, share)
