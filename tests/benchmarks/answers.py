@@ -15,6 +15,11 @@ from pathlib import Path
 import duckdb
 
 import airsift
+from airsift.storage.locations import Location
+from airsift.tables.part_file import FileFacts
+from airsift.tables.parts import Part
+from airsift.tables.reading import open_tables
+from airsift.tables.snapshot import Snapshot
 from tests.support.synthetic import write_archive
 
 ZONE = "America/New_York"
@@ -58,6 +63,15 @@ def in_own_process(call):
     return f"{used.ru_utime + used.ru_stime:.1f} CPU s, {used.ru_maxrss / 1024:.0f} MiB"
 
 
+def with_checksums(out):
+    """As a job would have left them, so that the queries pay for checking."""
+    parts = [
+        Part(part.name, {t: FileFacts.of(part.file(Location(out), t).read()) for t in part.files})
+        for part in open_tables(out).parts
+    ]
+    Snapshot(Location(out), 1, settings={}, parts=parts).append_to_log()
+
+
 def measure(out, scratch):
     # First, because a child's peak memory starts at its parent's size.
     cost = in_own_process(f"report('{out}', '{scratch}/r.html', timezone='{ZONE}')")
@@ -90,6 +104,7 @@ def main():
         if not Path(out).exists():
             days = round(options.years * 365.25)
             write_archive(out, stations=10, days=days, hour_s=options.hour_s)
+            with_checksums(out)
         measure(out, scratch)
 
 
