@@ -174,7 +174,7 @@ def test_a_commit_that_fails_half_way_is_finished_by_the_next_run(tmp_path, monk
     failures, publish = [OSError(errno.EIO, "Input/output error")], Location.move
 
     def fail_once(file, target):
-        if failures and "/segments/" in target.text and file.info():
+        if "/segments/" in target.text and file.info() and failures:  # moves run in threads
             raise failures.pop()
         publish(file, target)
 
