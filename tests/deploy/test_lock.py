@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 CHECKOUT = Path(__file__).parents[2]
 LOCK = (CHECKOUT / "deploy" / "requirements.lock").read_text()
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+REQUIREMENTS = [Requirement(text) for text in PROJECT["dependencies"]]
 
 
 def locked_versions():
@@ -18,7 +19,7 @@ def locked_versions():
     return {canonicalize_name(name, validate=True): version for name, version in pins}
 
 
-@pytest.mark.parametrize("requirement", map(Requirement, PROJECT["dependencies"]), ids=str)
+@pytest.mark.parametrize("requirement", REQUIREMENTS, ids=str)
 def test_the_lock_satisfies_the_project(requirement):
     assert locked_versions()[canonicalize_name(requirement.name)] in requirement.specifier
 
