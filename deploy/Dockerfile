@@ -1,5 +1,8 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t airsift .
-FROM python:3.11-slim AS build
+# Another base needs `python` 3.11 with venv, `useradd`, `sh` and the CA certificates of your store.
+ARG BASE=python:3.11-slim
+
+FROM $BASE AS build
 RUN python -m venv /opt/airsift
 ENV PATH=/opt/airsift/bin:$PATH PIP_NO_CACHE_DIR=1
 # The wheel of PyAV holds FFmpeg, so no system package is needed.
@@ -8,7 +11,7 @@ RUN pip install --no-deps --requirement /requirements.lock
 COPY . /source
 RUN pip install --no-deps /source && pip check
 
-FROM python:3.11-slim
+FROM $BASE
 COPY --from=build /opt/airsift /opt/airsift
 RUN useradd --uid 10001 --home-dir /tmp --no-create-home airsift
 ENV PATH=/opt/airsift/bin:$PATH PYTHONUNBUFFERED=1

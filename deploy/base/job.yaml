@@ -44,9 +44,14 @@ spec:
             - |
               address="$PROTOCOL://$SCHEDULER_HOST:$SCHEDULER_PORT"
               case "$JOB_COMPLETION_INDEX" in
-                0) # The scheduler's pod may be minutes behind, if it waits for a node.
-                   python -c "import distributed; distributed.Client('$address', timeout=600).close()" || exit 1
-                   exec airsift run /etc/airsift/job/job.toml --scheduler "$address" ;;
+                0) # Process 1 gets no signal that it has no handler for, so the shell stays to pass it on.
+                   trap 'kill $!; wait; exit 143' TERM
+                   # The scheduler's pod may be minutes behind, if it waits for a node.
+                   python -c "import distributed; distributed.Client('$address', timeout=600).close()" &
+                   wait $! || exit 1
+                   airsift run /etc/airsift/job/job.toml --scheduler "$address" &
+                   wait $!
+                   exit ;;
                 1) set -- scheduler --port "$SCHEDULER_PORT" ;;
                 # Two threads for each CPU: one reads ahead while the other's decoder works.
                 *) set -- worker "$address" --nthreads $((2 * CPUS)) --no-nanny --memory-limit 0 ;;

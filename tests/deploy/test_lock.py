@@ -7,16 +7,11 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.support.installation import LOCK, locked_versions
+
 CHECKOUT = Path(__file__).parents[2]
-LOCK = (CHECKOUT / "deploy" / "requirements.lock").read_text()
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 REQUIREMENTS = [Requirement(text) for text in PROJECT["dependencies"]]
-
-
-def locked_versions():
-    """Fails on a line that is anything but `name==version`."""
-    pins = (line.split("==") for line in LOCK.splitlines() if not line.startswith("#"))
-    return {canonicalize_name(name, validate=True): version for name, version in pins}
 
 
 @pytest.mark.parametrize("requirement", REQUIREMENTS, ids=str)

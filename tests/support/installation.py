@@ -4,10 +4,19 @@ import os
 import shutil
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from tests.support.servers import aws_environment
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+LOCK = (DEPLOY / "requirements.lock").read_text()
 DRIVER, SCHEDULER, WORKER = range(3)
+
+
+def locked_versions():
+    """Fails on a line that is anything but `name==version`."""
+    pins = (line.split("==") for line in LOCK.splitlines() if not line.startswith("#"))
+    return {canonicalize_name(name, validate=True): version for name, version in pins}
 
 
 class Installation:
