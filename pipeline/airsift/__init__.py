@@ -7,6 +7,7 @@ from airsift.errors import AirsiftError, RecordingError, UsageError
 
 if TYPE_CHECKING:
     from airsift.cli.jobs import run_job as run
+    from airsift.commands.forget import forget
     from airsift.commands.label import label
     from airsift.commands.relabel import relabel
     from airsift.commands.segment import segment
@@ -25,6 +26,7 @@ __all__ = [
     "describe",
     "evaluate",
     "export",
+    "forget",
     "label",
     "query",
     "relabel",
@@ -36,7 +38,7 @@ __all__ = [
 ]
 
 _PACKAGE_OF = {
-    **dict.fromkeys(("label", "relabel", "segment", "train"), "commands"),
+    **dict.fromkeys(("forget", "label", "relabel", "segment", "train"), "commands"),
     **dict.fromkeys(("describe", "evaluate", "status"), "results"),
     **{name: f"results.{name}" for name in ("export", "query", "report")},
 }

@@ -86,7 +86,7 @@ def _fill(scratch, count):
 
 def _drive(scratch, count):
     size, read_pack = DEMO.stat().st_size, plan.read_pack
-    Listing._found = lambda _: (("", Source(name_of(n), size, VERSION)) for n in range(int(count)))
+    Listing._found = lambda *_: (("", Source(name_of(n), size, VERSION)) for n in range(int(count)))
     committer.MOST_SMALL_PARTS = 10**6  # real parts of 700 hours are not small
 
     def noted(*arguments):

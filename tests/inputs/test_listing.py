@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 import airsift
+from airsift.inputs.air_time_rules import AirTimeRules
 from airsift.inputs.listing import Listing
 from airsift.storage.locations import Location
 from tests.support.jobs import by_name, put, rows
@@ -88,7 +89,7 @@ def test_each_recording_once_and_the_rest_counted(tmp_path):
 def test_globs(place, pattern, expected):
     for name in ("top.mp3", "a/1.mp3", "a/1.wav", "a/deep/2.mp3", "[x]/d.mp3", "a/.h.mp3"):
         put(f"{place}/{name}", b"-")
-    listed = Listing([Location(f"{place}/{pattern}")])
+    listed = Listing([Location(f"{place}/{pattern}")], AirTimeRules({}))
     assert [source.name for source in listed] == [f"{place}/{name}" for name in expected]
 
 

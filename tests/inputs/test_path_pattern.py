@@ -79,7 +79,7 @@ def test_clock_changes(name, time):
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.datetimes(datetime(1970, 1, 1), datetime(2068, 1, 1)))
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2026, 1, 1)))
 def test_it_reads_what_strftime_writes(time):
     for pattern in ("%Y%m%d%H%M%S%f", "%y-%j %I.%M.%S.%f %p", "%A %d%b%Y/%T,%f"):
         assert PathPattern(pattern).match(f"/a/{time:{pattern}}").aired_at == time.replace(

@@ -61,7 +61,7 @@ def test_rows_are_numbered_as_a_spreadsheet_does(tmp_path):
         ('file,station\na,"b\nc,d\n', "a.csv", "row 2: .*quote"),
         ("file\nRádio\n".encode("cp1252"), "a.csv", "not UTF-8"),
         ("file\n", "a.parquet", "cannot be read"),
-        ("", "a.xlsx", "Save the sheet as CSV"),
+        ("", "a.xlsx", "workbook"),
     ],
 )
 def test_a_bad_table_is_named_with_its_cause(tmp_path, content, name, message):

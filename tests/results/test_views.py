@@ -44,9 +44,9 @@ def test_a_segment_is_split_at_the_local_month_and_music_includes_both(tmp_path)
         ("UTC", "1969-12-30"),
     ],
 )
-def test_shares_equal_a_count_of_every_minute(tmp_path, zone, first):
+def test_shares_equal_a_count_of_every_minute_once(tmp_path, zone, first):
     rng = np.random.default_rng(0)
-    made, minutes = {}, []
+    made, minutes, spans = {}, [], []
     for index in range(30):
         station = ("a", "b", None)[index % 3]
         now = datetime.fromisoformat(first).replace(tzinfo=UTC)
@@ -54,9 +54,13 @@ def test_shares_equal_a_count_of_every_minute(tmp_path, zone, first):
         lengths = rng.integers(1, rng.choice([5, 40, 900]), 4).tolist()
         runs = list(zip(rng.permutation(SHOWN_LABELS).tolist(), lengths, strict=False))
         made[f"/{index}"] = Made([(label, 60 * n) for label, n in runs], station, now.isoformat())
-        for label in (label for label, count in runs for _ in range(count)):
-            minutes.append((station, now.astimezone(ZoneInfo(zone)), label))
-            now += timedelta(minutes=1)
+        spans.append((station, now, [label for label, count in runs for _ in range(count)]))
+    first_to_start = {}
+    for station, start, labels in sorted(spans, key=lambda span: span[1]):
+        for minute, label in enumerate(labels):
+            now = start + timedelta(minutes=minute)
+            if first_to_start.setdefault((station, now), start) == start:
+                minutes.append((station, now.astimezone(ZoneInfo(zone)), label))
     write_tables(tmp_path, made)
     period_of = {
         "hour": lambda time: time.replace(minute=0).timestamp(),
@@ -110,3 +114,23 @@ def test_gaps_have_causes_and_overlaps_are_listed(tmp_path):
     assert rows(tmp_path, "FROM coverage_overlaps") == [
         ("a", at("00:30"), 60, "/00-excerpt", "/00")
     ]
+
+
+def test_dead_air_and_holes_in_an_overlap_are_listed_once(tmp_path):
+    shared = [("silence", 10), ("speech", 5), ("missing", 10), ("speech", 5)]
+    made = {
+        "/a": Made([("music", 60), *shared, ("silence", 4)], "a", "2020-01-01T00:00Z"),
+        "/b": Made([*shared, ("silence", 9), ("music", 60)], "a", "2020-01-01T00:01Z"),
+    }
+    sql = "SELECT aired_at, duration_s FROM {}"
+    assert rows(write_tables(tmp_path, made), sql.format("dead_air")) == [
+        (at("00:01:00"), 10),
+        (at("00:01:30"), 9),
+    ]
+    assert rows(tmp_path, sql.format("coverage_gaps")) == [(at("00:01:15"), 10)]
+
+
+def test_a_stored_placeholder_is_no_air_time(tmp_path):
+    made = {"/a": Made([("music", 60)], "a", "9999-12-31T00:00Z")}
+    sql = "SELECT day, music_s FROM shares_by_day"
+    assert rows(write_tables(tmp_path, made), sql) == [(None, 60)]

@@ -19,6 +19,7 @@ class Proxy(ThreadingHTTPServer):
         self.delay_s, self.failing, self.random = delay_s, failing, random.Random(seed)
         self.away = False
         self.refuses = lambda method, path: False
+        self.refusal = 403, "AccessDenied"
         self.requests = []
         """Method, path and the bytes of the answer, for each request that was passed on."""
         self.faults = 0
@@ -48,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
             fault = "drop" if proxy.away else proxy.random.choice(["500", "503", "drop", "cut"])
             proxy.faults += 1
         if proxy.refuses(self.command, self.path):
-            return self.fail(403, "AccessDenied")
+            return self.fail(*proxy.refusal)
         if fault in ("500", "503"):
             return self.fail(int(fault), "InternalError" if fault == "500" else "SlowDown")
         self.close_connection = fault is not None

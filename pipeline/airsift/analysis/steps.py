@@ -18,7 +18,7 @@ from airsift.errors import TransientError
 from airsift.models.base import Model
 from airsift.models.file import model_from_bytes
 from airsift.storage.files import Watched
-from airsift.storage.retry import cause_of, is_store_error
+from airsift.storage.retry import CredentialsError, cause_of
 
 LONGEST_SHARD_S = 2 * 3600
 """Bounds the work that a killed job loses, and the memory of a task."""
@@ -53,9 +53,9 @@ def read_errors() -> Iterator[None]:
     """An error of the store says nothing about the recording."""
     try:
         yield
-    except Exception as error:
-        if not is_store_error(error):
-            raise
+    except CredentialsError:
+        raise
+    except OSError as error:
         raise TransientError.unreadable(cause_of(error)) from None
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from airsift.cli import jobs, labelling, models, results
-from airsift.cli.process import Program, WithoutPandas
+from airsift.cli.process import Program, WithoutPandas, stop_on_sigterm
 from airsift.errors import AirsiftError, UsageError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for _command in (
     labelling.label,
     labelling.demo,
     labelling.status,
+    labelling.forget,
     results.query,
     results.export,
     results.report,
@@ -52,6 +53,7 @@ def main() -> None:
     log.propagate = False
     if sys.argv[1:2] in (["label"], ["relabel"], ["demo"]):
         sys.meta_path.insert(0, WithoutPandas())
+    stop_on_sigterm()
     try:
         app(prog_name="airsift")
     except AirsiftError as error:

@@ -26,6 +26,15 @@ class Program(TyperGroup):
             os._exit(128 + getattr(interrupt, "signal_number", signal.SIGINT))
 
 
+def stop_on_sigterm() -> None:
+    """As on Ctrl-C. A container's first process would otherwise ignore it."""
+
+    def stop(number: int, _: object) -> None:
+        raise Interrupted(number)
+
+    signal.signal(signal.SIGTERM, stop)
+
+
 class WithoutPandas(MetaPathFinder):
     """pyarrow imports pandas if it can, which is a quarter of the time that a short clip takes."""
 

@@ -11,7 +11,7 @@ from airsift.results.export.registry import FORMATS
 
 Out = Annotated[str, Argument(metavar="OUT", help="The folder that `airsift label` wrote.")]
 Timezone = Annotated[
-    str, Option(metavar="ZONE", help="The zone of hours, days and months, such as Europe/Paris.")
+    str | None, Option(metavar="ZONE", help="The zone of hours, days and months. Default: OUT's.")
 ]
 Recordings = Annotated[
     list[str] | None,
@@ -49,7 +49,7 @@ def query(
     out: Out,
     sql: Annotated[str, Argument(metavar="SQL", help="A query in DuckDB's SQL.")],
     format: Annotated[Literal["table", "csv", "json"], Option(help="How to print.")] = "table",
-    timezone: Timezone = "UTC",
+    timezone: Timezone = None,
 ) -> None:
     """Run SQL over the tables.
 
@@ -86,7 +86,7 @@ def export(
     ] = False,
     root: Root = None,
     audio_url: AudioUrl = None,
-    timezone: Timezone = "UTC",
+    timezone: Timezone = None,
     recording: Recordings = None,
     station: Stations = None,
     since: Since = None,
@@ -105,7 +105,7 @@ def report(
     out: Out,
     output: Annotated[str, Option("--output", "-o", metavar="FILE", help="The page to write.")],
     title: Annotated[str, Option(help="The page's heading.")] = "Airtime report",
-    timezone: Timezone = "UTC",
+    timezone: Timezone = None,
     root: Root = None,
     audio_url: AudioUrl = None,
     recording: Recordings = None,

@@ -1,14 +1,16 @@
 """`airsift.label`."""
 
 import contextlib
+import functools
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from airsift.analysis.settings import Settings
+from airsift.commands.dry_run import forecast
 from airsift.commands.label_job import LabelJob
 from airsift.commands.rerun import Rerun
 from airsift.commands.setup import choose_model, model_of, writing
@@ -26,6 +28,7 @@ from airsift.tables.done_index import DoneIndex
 from airsift.tables.layout import own_prefixes
 from airsift.tables.output import Output
 from airsift.tables.part_file import DamagedPartError
+from airsift.tables.recordings import SAME_START_COLUMNS, same_starts
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -51,12 +54,15 @@ def label(
     favour: str | None = None,
     unclassified: bool = False,
     decode_timeout: float = DEFAULT_TIMEOUT_S,
+    min_age: float = 0.0,
+    dry_run: bool = False,
     progress: bool = True,
-) -> Summary:
+) -> Any:
     """Labels recordings into the Parquet tables under `out`. A rerun does only new work.
 
     `inputs` are files, folders, globs or manifests. The options are those of `airsift label`.
     A recording that cannot be read becomes a `failed` row, and raises nothing.
+    Returns a `Summary`. With `dry_run` it writes nothing, and returns a `Forecast`.
     """
     started_at = time.monotonic()
     given = locations_of(inputs)
@@ -64,6 +70,8 @@ def label(
     for name, seconds in (("shard-seconds", shard_seconds), ("decode-timeout", decode_timeout)):
         if seconds is not None and not 0 < seconds < math.inf:
             raise UsageError(f"--{name} is more than 0, not {seconds}.")
+    if not 0 <= min_age < math.inf:
+        raise UsageError(f"--min-age is 0 or more, not {min_age}.")
     cluster = Cluster(workers, scheduler, client, dashboard)
 
     with contextlib.ExitStack() as stack:
@@ -72,14 +80,20 @@ def label(
             context.pool().decoders[0].start()  # it gets ready while the driver does
         output = Output(Location.of(out))
         chosen = model_of(output) if model is None else choose_model(model)
-        own = own_prefixes(output.location)
-        listing = Listing(given, uncounted=own, path_pattern=path_pattern, timezone=timezone)
-        stack.enter_context(writing(output, chosen, settings))
+        own, rules = own_prefixes(output.location), output.snapshot.air_time_rules()
+        listing = Listing(given, rules, uncounted=own, path_pattern=path_pattern, timezone=timezone)
+        new_rerun = functools.partial(Rerun, min_age_s=min_age, knows_zone=bool(rules.timezone))
+        if dry_run:
+            with output.location.reported("cannot be read"):
+                rerun = new_rerun(done := DoneIndex(output.snapshot), lambda _: None)
+                found = forecast(listing, rerun, done, output.location, executor.workers)
+            return replace(found, **_left_out(listing, rerun, done))
+        stack.enter_context(writing(output, chosen, settings, rules))
         done = _done_index(output)
         view = stack.enter_context(ProgressView(visible=progress))
         output.lease.figures = view.figures
         committer = stack.enter_context(Committer(output, executor))
-        rerun, shared = Rerun(done, committer), context.for_workers(output.location)
+        rerun, shared = new_rerun(done, committer.add), context.for_workers(output.location)
         job = LabelJob(context, shared, chosen.name, chosen.stored.digest, settings)
         plan = Plan(job, executor, shard_seconds=shard_seconds)
         for result in plan.run(rerun.to_do(listing), view, stack.enter_context(stop_requests())):
@@ -87,7 +101,8 @@ def label(
             if result:
                 rerun.add(result.value.value, result.value.checkpoints)
 
-    skipped = listing.walker.skipped + Counter({"listed twice": rerun.listed_twice})
+    is_dated = any(rule.path_pattern for rule in rules.by_input.values()) or listing.has_manifest
+    starts = output.snapshot.read("recordings", SAME_START_COLUMNS) if is_dated else ()
     summary = Summary(
         out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
@@ -95,7 +110,9 @@ def label(
         already_done=rerun.already_done,
         restamped=rerun.restamped,
         unmatched=listing.unmatched,
-        skipped=dict(skipped),
+        moved=rerun.moved,
+        same_start=same_starts(starts),
+        **_left_out(listing, rerun, done),
     )
     summary.add(rerun.tally)
     summary.add(done.tally())
@@ -107,6 +124,11 @@ def label(
             raise UsageError(f"{names}: no recordings found.")
         log.warning("%s: no recordings found. The tables are left as they were.", names)
     return summary
+
+
+def _left_out(listing: Listing, rerun: Rerun, done: DoneIndex) -> dict[str, Any]:
+    skipped = dict(listing.walker.skipped + rerun.skipped)
+    return {"gone": sum(map(listing.covers, done.unlisted())), "skipped": skipped}
 
 
 def _done_index(output: Output) -> DoneIndex:

@@ -10,7 +10,8 @@ from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Labelling
 from airsift.audio.shards import Shard
 from airsift.engine.tasks import Job
-from airsift.errors import AirsiftError, InternalError, RecordingError
+from airsift.errors import AirsiftError, InternalError, RecordingError, TransientError
+from airsift.inputs.fingerprint import with_fingerprints
 from airsift.inputs.sources import Source
 from airsift.models.file import digest_of
 from airsift.storage.locations import Location
@@ -59,6 +60,10 @@ class LabelJob(Job):
             else:
                 new.append((source, outcome))
         if new:
+            # A file that could not be read is not waited for again.
+            read = [one for one, outcome in new if not isinstance(outcome, TransientError)]
+            known = {one.name: one for one in with_fingerprints(read, self.context.aws)}
+            new = [(known.get(one.name, one), outcome) for one, outcome in new]
             rows = rows_of(new, model=self.model_name)
             staged.part, staged.in_part = stage(self.out, rows), [one.name for one, _ in new]
             staged.tally.add(Tally.of(rows["recordings"]))

@@ -71,7 +71,15 @@ def relabel(
         )
     with contextlib.ExitStack() as stack:
         executor = stack.enter_context(Cluster(workers, scheduler, client, dashboard).open())
-        stack.enter_context(writing(output, chosen, settings, relabel_of=str(origin).rstrip("/")))
+        stack.enter_context(
+            writing(
+                output,
+                chosen,
+                settings,
+                source.air_time_rules(),
+                relabel_of=str(origin).rstrip("/"),
+            )
+        )
         # Parts whose origin has since been rewritten go first, so that no recording is there twice.
         parts = {part.name: part for part in source.parts}
         output.commit([], [part for part in output.snapshot.parts if part.origin not in parts])

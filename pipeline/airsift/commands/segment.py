@@ -20,6 +20,7 @@ from airsift.audio.shards import Shard
 from airsift.errors import RecordingError, UsageError
 from airsift.grid import SAMPLE_RATE
 from airsift.inputs.sources import Source, source_at
+from airsift.inputs.walk import look_up
 from airsift.models.store import read_model_bytes
 from airsift.storage.locations import Location, PathOrUrl
 from airsift.tables.rows import rows_of
@@ -66,7 +67,7 @@ def segment(
 def _source_of(recording: Any) -> tuple[Source, Any]:
     """Its name, and a way to open it unless it is samples."""
     if isinstance(recording, str | os.PathLike):
-        source = source_at(Location.of(recording).resolved().text)
+        source = look_up(Location.of(recording))[1]
         return source, source.location.open
     if not hasattr(recording, "read"):
         return Source("samples"), None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from airsift.analysis.settings import Settings
 from airsift.errors import AirsiftError, UsageError
+from airsift.inputs.air_time_rules import AirTimeRules
 from airsift.models.file import StoredModel, model_from_bytes
 from airsift.models.store import read_model_bytes
 from airsift.storage.locations import Location, PathOrUrl
@@ -40,7 +41,8 @@ def model_of(output: Output) -> ChosenModel:
 
 
 def writing(
-    output: Output, model: ChosenModel, settings: Settings, **origin: Any
+    output: Output, model: ChosenModel, settings: Settings, rules: AirTimeRules, **origin: Any
 ) -> contextlib.AbstractContextManager[None]:
     recorded = {"model": model.name, "model_digest": model.stored.digest, **asdict(settings)}
+    recorded[layout.AIR_TIME_RULES] = rules.by_input
     return output.writing(recorded | origin, asdict(Settings()), model.data)

@@ -15,6 +15,12 @@ class Summary(Tally):
     hours_now: float
     """Labelled by this run."""
     already_done: int = 0
+    moved: int = 0
+    """Done earlier, under another name."""
+    gone: int = 0
+    """In the tables, and no longer under the inputs. They are not in the counts."""
+    same_start: int = 0
+    """In all of OUT: different recordings that claim one start on one station."""
     restamped: int = 0
     """Done earlier, and now given another station or air time."""
     unmatched: int = 0
@@ -26,6 +32,11 @@ class Summary(Tally):
         speed = f", {self.hours_now * 3600 / self.elapsed_s:,.0f}x real time" * (self.hours_now > 0)
         notes = {
             "Done in earlier runs": f"{self.already_done:,}" * (self.already_done > 0),
+            "Moved or renamed": f"{self.moved:,}" * (self.moved > 0),
+            "Gone from the inputs": f"{self.gone:,} (kept; see `airsift forget --gone`)"
+            * (self.gone > 0),
+            "Different, with the same station and start": f"{self.same_start:,} (each counts)"
+            * (self.same_start > 0),
             "Given a new station or air time": f"{self.restamped:,}" * (self.restamped > 0),
             "Not matched by the path pattern": f"{self.unmatched:,}" * (self.unmatched > 0),
             "Skipped": ", ".join(f"{count:,} {why}" for why, count in self.skipped.items()),

@@ -8,6 +8,7 @@ from dask.system import cpu_count
 from airsift.engine.decoders import DEFAULT_TIMEOUT_S, DecoderPool
 from airsift.inputs.sources import Source
 from airsift.storage.locations import Location
+from airsift.storage.packed import forget_archives
 from airsift.storage.read_ahead import ReadAhead
 from airsift.storage.s3 import AwsSettings
 
@@ -32,6 +33,7 @@ class WorkerContext:
     def stop(self) -> None:
         """Running and later tasks of this job return at once, with what they have finished."""
         self.pool().stop()
+        forget_archives()
 
     def for_workers(self, location: Location) -> Location:
         return replace(location.resolved(), aws=self.aws)

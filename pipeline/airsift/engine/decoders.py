@@ -109,7 +109,7 @@ class DecoderProcess:
             self._time_left_s = math.inf
             return
         self.close()
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
+        environment = {k: v for k, v in os.environ.items() if "AWS_" not in k}
         environment |= _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         self._ready, self._time_left_s = False, math.inf
         self._process = subprocess.Popen(

@@ -121,7 +121,7 @@ class Executor(ABC):
         if isinstance(error, CancelledError):
             raise scheduler_lost() from error
         if isinstance(error, KeysNeededError) and attempt < _MOST_ATTEMPTS:
-            self.context.aws.release_keys()
+            self.context.aws.release_keys(error.prefix)
         elif type(error).__name__ != "KilledWorker":
             raise error
         elif attempt >= _MOST_ATTEMPTS:

@@ -18,6 +18,23 @@ _CLOCK = re.compile(
 )
 _ADVICE = "Write it as 2024-03-14 15:00"
 
+FIRST_YEAR = 1860
+"""Of recorded sound."""
+
+
+def latest_air_time() -> datetime:
+    """Now, with room for a wrong zone or clock."""
+    return datetime.now(UTC) + timedelta(days=2)
+
+
+def is_air_time(moment: datetime) -> bool:
+    return moment.year >= FIRST_YEAR and moment <= latest_air_time()
+
+
+def in_the_past(day: date) -> date:
+    """For a day whose year was written with two digits."""
+    return day.replace(year=day.year - 100) if day > latest_air_time().date() else day
+
 
 class DateReader:
     """Reads the values of one column as UTC instants. A bad value raises ValueError.
@@ -73,7 +90,7 @@ class DateReader:
         reading = readings.pop()
         if readings or reading.time() != time():
             raise parser.ParserError(text)
-        return reading.date()
+        return reading.date() if str(reading.year) in text else in_the_past(reading.date())
 
 
 def has_clock(text: str) -> bool:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 
 from airsift.errors import UsageError
-from airsift.inputs.dates import DateReader, has_clock
+from airsift.inputs.dates import FIRST_YEAR, DateReader, has_clock, is_air_time
 from airsift.inputs.path_pattern import OnAir
-from airsift.inputs.sheets import Row, beside, read_sheet
+from airsift.inputs.sheets import SHEET_SUFFIXES, Row, beside, read_sheet
 from airsift.inputs.zones import zone_named
 from airsift.storage.locations import Location
 
+MANIFEST_SUFFIXES = (*SHEET_SUFFIXES, ".txt")
 COLUMNS = {
     "file": ("recording", "path", "file_path", "filepath", "url", "uri", "file_name", "filename"),
     "station": ("station_name", "call_sign", "callsign", "channel", "service"),
@@ -38,6 +39,9 @@ def read_manifest(location: Location, timezone: str | None = None) -> Iterator[t
             raise row.error("the file is empty. Fill it in, or remove the row.")
         try:
             instant = None if aired_at is None else read_date(aired_at)
+            if instant and not is_air_time(instant):
+                cause = f"{aired_at} lies in the future, or before {FIRST_YEAR}"
+                raise ValueError(f"{cause}. Correct it, or leave it empty.")
         except ValueError as error:
             raise row.error(str(error)) from None
         on_air = OnAir(None if station is None else str(station), instant)

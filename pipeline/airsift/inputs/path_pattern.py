@@ -1,11 +1,11 @@
 """Station and air time, read from a recording's path. `docs/air-time.md` has the rules."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from airsift.errors import UsageError
-from airsift.inputs.dates import with_abbreviation
+from airsift.inputs.dates import in_the_past, is_air_time, with_abbreviation
 from airsift.inputs.zones import zone_named
 
 
@@ -68,7 +68,7 @@ class PathPattern:
             raise self._refusal(fault)
 
     def match(self, path: str) -> OnAir | None:
-        """What `path` says, or None if it has another layout or names no real date."""
+        """What `path` says, or None if it has another layout or names no real air time."""
         if self._depth:
             path = "/".join(path.rsplit("/", self._depth)[-self._depth :])
         found = self._regex.search(path)
@@ -78,9 +78,10 @@ class PathPattern:
         fields = dict(zip(self._fields, found.groups(), strict=True))
         station = fields.pop("station", None)
         try:
-            return OnAir(station, self._instant(fields) if fields else None)
+            instant = self._instant(fields) if fields else None
         except ValueError:
             return None
+        return OnAir(station, instant) if not instant or is_air_time(instant) else None
 
     def _translate(self, token: str) -> str:
         if token in _SYMBOLS:
@@ -112,7 +113,9 @@ class PathPattern:
         if "I" in fields:
             hour = int(fields["I"]) % 12 + 12 * (fields["p"].lower() == "pm")
         minute, second = int(fields.get("M", 0)), int(fields.get("S", 0))
-        time = datetime(*_date(fields), hour, minute, second, microsecond, self._zone)
+        time = datetime(
+            *_date(fields).timetuple()[:3], hour, minute, second, microsecond, self._zone
+        )
         if "z" in fields:
             time = datetime.fromisoformat(f"{time:%Y-%m-%dT%H:%M:%S.%f}{fields['z'].upper()}")
         elif "Z" in fields:
@@ -120,16 +123,16 @@ class PathPattern:
         return time.astimezone(UTC)
 
 
-def _date(fields: dict[str, str]) -> tuple[int, int, int]:
-    # Two-digit years are 1969 to 2068, as in strptime.
-    year = int(fields["Y"]) if "Y" in fields else 1969 + (int(fields["y"]) - 69) % 100
+def _date(fields: dict[str, str]) -> date:
+    year = int(fields["Y"]) if "Y" in fields else 2000 + int(fields["y"])
     if "j" in fields:
-        day = datetime(year, 1, 1) + timedelta(int(fields["j"]) - 1)
+        day = date(year, 1, 1) + timedelta(int(fields["j"]) - 1)
         if day.year != year:
             raise ValueError(f"{year} has no day {fields['j']}")
-        return year, day.month, day.day
-    month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"][:3].lower()) + 1
-    return year, month, int(fields["d"])
+    else:
+        month = int(fields["m"]) if "m" in fields else _MONTHS.index(fields["b"][:3].lower()) + 1
+        day = date(year, month, int(fields["d"]))
+    return day if "Y" in fields else in_the_past(day)
 
 
 def _fault_in(pattern: str, fields: set[str]) -> str | None:

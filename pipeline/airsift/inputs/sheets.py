@@ -1,11 +1,11 @@
-"""Rows of CSV and Parquet tables, as people and spreadsheets save them."""
+"""Rows of CSV, Excel and Parquet tables, as people and spreadsheets save them."""
 
 import csv
 import io
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airsift.errors import UsageError
+from airsift.inputs.workbook import Workbook
 from airsift.storage.locations import Location, is_url
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".parquet")
-WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+SHEET_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", *_OTHER_WORKBOOKS)
 SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 50
 
@@ -31,7 +32,7 @@ class Row(NamedTuple):
     number: int
     """As a spreadsheet shows it: titles, the header and empty rows count."""
     cells: dict[str, Any]
-    """Every wanted column: stripped text, or Parquet's own value; None where empty or absent."""
+    """Every wanted column: stripped text, or the file's own value; None where empty or absent."""
     separator: str = ""
 
     @property
@@ -57,9 +58,12 @@ def opened(location: Location) -> Iterator[IO[bytes]]:
 def read_sheet(location: Location, columns: Columns, *, required: Collection[str]) -> Iterator[Row]:
     """Stream the rows of a table, less the empty ones. Raises UsageError for a bad table."""
     name = str(location)
-    if name.lower().endswith(WORKBOOK_SUFFIXES):
-        raise UsageError(f"{name} is a workbook. Save the sheet as CSV (UTF-8).")
-    read = _parquet_rows if name.lower().endswith(".parquet") else _text_rows
+    suffix = posixpath.splitext(name)[1].lower()
+    if suffix in _OTHER_WORKBOOKS:
+        raise UsageError(f"{name}: this sort of workbook cannot be read. Save it as .xlsx or CSV.")
+    read = {".parquet": _parquet_rows, ".xlsx": _excel_rows, ".xlsm": _excel_rows}.get(
+        suffix, _text_rows
+    )
     with opened(location) as file:
         yield from read(file, name, columns, required)
 
@@ -112,30 +116,55 @@ def _parquet_rows(
     batches = table.iter_batches(columns=[header[index] for index in positions.values()])
     records = chain.from_iterable(batch.to_pylist() for batch in batches)
     for number, record in enumerate(records, start=1):
-        cells = dict.fromkeys(columns)
-        for column, index in positions.items():
-            value = record[header[index]]
-            cells[column] = value.strip() or None if isinstance(value, str) else value
-        if any(value is not None for value in cells.values()):
-            yield Row(location, number, cells)
+        values = {column: record[header[index]] for column, index in positions.items()}
+        yield from _typed_row(location, number, columns, values)
+
+
+def _excel_rows(
+    file: IO[bytes], location: str, columns: Columns, required: Collection[str]
+) -> Iterator[Row]:
+    """Of the first sheet that names the most wanted columns."""
+    with closing(Workbook(file, location)) as workbook:
+        headers = (
+            (sheet, number, header)
+            for sheet in workbook.sheets
+            for number, values in islice(workbook.rows(sheet), MOST_TITLE_LINES)
+            for header in [[str(value or "") for value in values]]
+        )
+        sheet, first, header = max(
+            headers, key=lambda one: _merit(one[2], columns, required), default=("", 0, [])
+        )
+        positions = _checked(_positions(header, columns), location, required).items()
+        for number, cells in islice(workbook.rows(sheet), first, None):
+            if [str(value or "") for value in cells] != header:
+                values = {column: cells[index] for column, index in positions if index < len(cells)}
+                yield from _typed_row(location, number, columns, values)
+
+
+def _typed_row(
+    location: str, number: int, columns: Columns, values: dict[str, Any]
+) -> Iterator[Row]:
+    cells = {name: v.strip() or None if isinstance(v, str) else v for name, v in values.items()}
+    if any(value is not None for value in cells.values()):
+        yield Row(location, number, dict.fromkeys(columns) | cells)
+
+
+def _merit(header: Sequence[str], columns: Columns, required: Collection[str]) -> tuple[bool, int]:
+    found = _positions(header, columns)
+    return all(column in found for column in required), len(found)
 
 
 def _find_header(
     lines: Sequence[str], columns: Columns, required: Collection[str]
 ) -> tuple[int, str, list[str]]:
     """The line, separator and cells of the first reading that names the most wanted columns."""
-
-    def merit(reading: tuple[int, str, list[str]]) -> tuple[bool, int]:
-        found = _positions(reading[2], columns)
-        return all(column in found for column in required), len(found)
-
     readings = (
         (index, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
         for index, line in enumerate(lines)
         # A table of one column gets the first separator, which no file name holds.
         for separator in ("\x1f", *SEPARATORS)
     )
-    return max(readings, key=merit, default=(0, ",", []))
+    return max(readings, key=lambda one: _merit(one[2], columns, required), default=(0, ",", []))
 
 
 def _text_rows(

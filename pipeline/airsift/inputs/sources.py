@@ -1,8 +1,13 @@
 """A recording as the listing knows it: where it is, what it is called, and which version."""
 
+import contextlib
 import os
+import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
+
+from dateutil import parser
 
 from airsift.errors import TransientError
 from airsift.inputs.path_pattern import OnAir
@@ -16,22 +21,18 @@ _SIDECARS = """
     htm csv tsv xls xlsx ods parquet db sqlite textgrid lab rttm eaf trs srt vtt ass ssa sub scc stl
     ttml lrc cue m3u m3u8 pls xspf asx ffconcat md5 sha1 sha256 sha512 sfv ffp par2 torrent url lnk
     jpg jpeg png gif bmp tif tiff webp svg ico psd heic thm pk pkf peak reapeaks sfk asd aup aup3
-    afpk idx zip gz bz2 xz 7z tar rar py sh bat ipynb airsift tmp part crdownload bak lock
+    afpk idx zip gz bz2 xz 7z tar rar py sh bat ipynb tgz txz tbz2 airsift tmp part partial
+    filepart crdownload bak lock
 """
 _SIDECAR_SUFFIXES = frozenset(_SIDECARS.split())
 _SYSTEM_FOLDERS = {"_airsift", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "lost+found"}
 _SYSTEM_FOLDERS |= {"System Volume Information"}
 _PLAIN_DOCUMENTS = {"readme", "license", "licence", "copying", "md5sums", "sha256sums", "_success"}
-_VERSION_KEYS = (
-    "ETag",
-    "etag",
-    "generation",
-    "mtime",
-    "LastModified",
-    "Last-Modified",
-    "last_modified",
-    "created",
-)
+_TIME_KEYS = ("mtime", "LastModified", "Last-Modified", "last_modified", "created", "modify")
+_VERSION_KEYS = ("ETag", "etag", "generation", *_TIME_KEYS)
+_ARCHIVE_SUFFIX = r"\.(zip|tar|tgz|txz|tbz2|tar\.gz|tar\.xz|tar\.bz2)"
+_ARCHIVE = re.compile(rf"{_ARCHIVE_SUFFIX}$", re.IGNORECASE)
+_MEMBER = re.compile(rf"(.*?{_ARCHIVE_SUFFIX})/(.+)", re.IGNORECASE | re.DOTALL)
 
 
 class Source(NamedTuple):
@@ -43,13 +44,17 @@ class Source(NamedTuple):
     on_air: OnAir | None = None
     """None where the job was given nothing to tell it from."""
     private_location: str | None = None
-    """Where `name` will not open it: a URL with a password, a path that is not Unicode."""
+    """Where `name` will not open it: a URL with a password, a path that is not Unicode, a
+    member of an archive."""
     has_rows: bool = False
     """An earlier version is in the tables."""
+    modified_s: float | None = None
+    """Since 1970, where the store tells."""
+    fingerprint: str | None = None
 
     @property
     def location(self) -> Location:
-        return Location(self.private_location or self.name)
+        return Location(self.private_location or self.name, is_input=True)
 
     @property
     def suffix(self) -> str:
@@ -67,15 +72,44 @@ class Source(NamedTuple):
 
 def source_at(resolved: str, size: int | None = None, version: str = "") -> Source:
     """`resolved` is the text of a `Location.resolved`."""
-    name = without_secrets(resolved)
-    if not name.isascii():
-        name = os.fsencode(name).decode(errors="backslashreplace")
+    name = printable(without_secrets(resolved))
     return Source(name, size, version, private_location=None if name == resolved else resolved)
 
 
-def version_of(details: Mapping[str, Any]) -> str:
-    """From fsspec's `info`."""
-    return next((str(details[key]).strip('"') for key in _VERSION_KEYS if details.get(key)), "")
+def source_from(resolved: str, details: Mapping[str, Any]) -> Source:
+    """`details` are as fsspec's `info` gives them."""
+    if details["size"] is None:
+        return source_at(resolved, None, "the server does not tell its size")
+    version = next((str(details[key]).strip('"') for key in _VERSION_KEYS if details.get(key)), "")
+    source = source_at(resolved, details["size"], version)
+    time = next((details[key] for key in _TIME_KEYS if details.get(key)), None)
+    with contextlib.suppress(ValueError, OverflowError):
+        time = parser.parse(time.partition(".")[0]) if isinstance(time, str) else time
+    if isinstance(time, datetime):
+        time = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return source._replace(modified_s=time if isinstance(time, int | float) else None)
+
+
+def printable(path: str) -> str:
+    """With escapes for the bytes that are not UTF-8."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def ending_glob(pattern: str) -> str:
+    """For "/" and a recording's name. Brackets are common in names, so only * and ? are wild."""
+    return "*/" + pattern.removeprefix("./").replace("[", "[[]")
+
+
+def archive_kind(name: str) -> str | None:
+    """`tar` or `zip`, for a file whose members are recordings."""
+    found = None if split_chain(name)[1] else _ARCHIVE.search(name)
+    return found and ("zip" if found[1].lower() == "zip" else "tar")
+
+
+def split_member(text: str) -> tuple[str, str] | None:
+    """`a/b.tar/c.mp3` may be the member `c.mp3` of `a/b.tar`."""
+    found = _MEMBER.match(text)
+    return found and (found[1], found[3])
 
 
 def is_hidden(name: str) -> bool:
@@ -86,4 +120,5 @@ def is_sidecar(name: str) -> bool:
     """Recordings come with any ending, so only what is known to be something else is left out."""
     lower = name.lower()
     _, dot, suffix = lower.rpartition(".")
-    return suffix in _SIDECAR_SUFFIXES if dot else lower in _PLAIN_DOCUMENTS
+    is_known = suffix in _SIDECAR_SUFFIXES if dot else lower in _PLAIN_DOCUMENTS
+    return is_known or lower.endswith("$folder$")  # Hadoop's marker for a folder

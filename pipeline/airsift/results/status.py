@@ -12,7 +12,7 @@ from airsift.tables.lease import last_job, may_be_alive
 from airsift.tables.reading import open_tables
 from airsift.tables.tally import Tally, tally_of
 
-_SILENT_FOR_S = 60
+_SILENT_FOR_S = 180
 """A job that has not written its heartbeat for this long has died, even allowing for clocks."""
 
 

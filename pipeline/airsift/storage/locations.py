@@ -1,16 +1,17 @@
 """A file or folder on any fsspec file system."""
 
 import contextlib
+import errno
 import io
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, BinaryIO, TypeVar
 
-import fsspec
+import fsspec.asyn
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
@@ -19,8 +20,9 @@ from airsift.storage import disk
 from airsift.storage.files import RandomAccess
 from airsift.storage.read_ahead import ReadAhead
 from airsift.storage.redaction import without_secrets
-from airsift.storage.retry import cause_of, is_mistake, is_store_error, retry
-from airsift.storage.s3 import S3_SCHEMES, AwsSettings, list_objects
+from airsift.storage.retry import CredentialsError, cause_of, is_mistake, retry
+from airsift.storage.s3 import S3_SCHEMES, AwsSettings, first_key, list_objects
+from airsift.storage.stores import open_store
 
 PathOrUrl = str | os.PathLike[str]
 T = TypeVar("T")
@@ -49,6 +51,8 @@ class Location:
     text: str
     """As it was given, secrets and all."""
     aws: AwsSettings = field(default_factory=AwsSettings, compare=False)
+    is_input: bool = field(default=False, compare=False)
+    """Recordings may have AWS settings of their own."""
     fails_fast: bool = field(default=False, compare=False)
 
     @classmethod
@@ -61,7 +65,7 @@ class Location:
     __repr__ = __str__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Location, (self.text, self.aws)
+        return Location, (self.text, self.aws, self.is_input)
 
     def __truediv__(self, name: str) -> "Location":
         head, chain = split_chain(self.text)
@@ -70,6 +74,10 @@ class Location:
     @property
     def name(self) -> str:
         return posixpath.basename(str(self).rstrip("/"))
+
+    @property
+    def scheme(self) -> str:
+        return re.split("://|::", self.text, maxsplit=1)[0].lower() if is_url(self.text) else "file"
 
     @property
     def is_s3(self) -> bool:
@@ -92,11 +100,11 @@ class Location:
     def _opened(self) -> tuple[AbstractFileSystem, str]:
         try:
             if self.is_s3:
-                return self.aws.file_system(), self.path
+                return self.aws.file_system(for_input=self.is_input), self.path
             if self.is_local:
                 fs = LocalFileSystem(auto_mkdir=True)
                 return fs, fsspec.core.strip_protocol(self.text) if is_url(self.text) else self.path
-            return fsspec.core.url_to_fs(self.text)
+            return open_store(self)
         except (ImportError, ValueError, OSError) as error:
             raise UsageError(f"{self}: {error}") from None
 
@@ -105,6 +113,18 @@ class Location:
         if self.is_local:
             return replace(self, text=os.path.realpath(self.path))
         return replace(self, text=f"s3://{self.path}") if self.is_s3 else self
+
+    def require(self, schemes: Collection[str], role: str) -> None:
+        if self.scheme not in schemes:
+            known = ", ".join(
+                f"{scheme}://" for scheme in schemes if scheme not in ("file", "local")
+            )
+            raise UsageError(
+                f"{self}: {role} cannot be on {self.scheme}://. Use a disk, or {known}."
+            )
+
+    def as_input(self) -> "Location":
+        return replace(self, is_input=True)
 
     def failing_fast(self) -> "Location":
         """For the first look at a location, where a mistake is likelier than an outage."""
@@ -119,24 +139,45 @@ class Location:
         """Turns an error of the store into one that names the place and the cause."""
         try:
             yield
-        except Exception as error:
-            if not is_store_error(error):
-                raise
+        except OSError as error:
             kind = UsageError if is_mistake(error) else AirsiftError
             raise kind(f"{self}: {what}: {cause_of(error)}.") from None
 
     def info(self) -> dict[str, Any] | None:
         """As fsspec gives it. None if nothing is there."""
         with contextlib.suppress(FileNotFoundError):
-            return self.call(lambda fs, path: fs.info(path))
+            try:
+                return self._look(lambda fs, path: fs.info(path))
+            except IsADirectoryError:
+                return {"name": self.path, "type": "directory", "size": 0}
         return None
+
+    def _look(self, request: Callable[[AbstractFileSystem, str], T]) -> T:
+        """Under a policy for one prefix, S3 refuses a key that is absent. A listing tells more."""
+        try:
+            return self.call(request)
+        except OSError as error:
+            # The answer to a HEAD has no body, so an expired token is only a bad request.
+            is_vague = type(error) is PermissionError or error.errno == errno.EINVAL
+            if not (self.is_s3 and is_vague):
+                raise
+            try:
+                is_folder = first_key(self, "/")
+                is_absent = is_folder or first_key(self, "") != self.path
+            except CredentialsError:
+                raise
+            except OSError:
+                is_absent = False
+            if is_absent:
+                raise (IsADirectoryError if is_folder else FileNotFoundError)(str(self)) from None
+            raise
 
     def files(self, *, recursive: bool = True) -> dict[str, int]:
         """The size of each file in a folder, by its path there. Raises if it cannot be listed."""
         if self.is_local:
             return dict(sorted(disk.list_files(self.path, recursive=recursive)))
         if self.is_s3:  # `find` asks three times about an empty folder
-            sizes = {path: size for path, size, _ in list_objects(self)}
+            sizes = {path: details["size"] for path, details in list_objects(self)}
         else:
             found = self.call(lambda fs, path: fs.find(path, detail=True, on_error="raise"))
             sizes = {path: details["size"] for path, details in found.items()}
@@ -144,12 +185,12 @@ class Location:
         return dict(sorted((name, size) for name, size in below if recursive or "/" not in name))
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
-        return self.call(lambda fs, path: fs.cat_file(path, start=start, end=end))
+        return self._look(lambda fs, path: fs.cat_file(path, start=start, end=end))
 
     def open(self) -> BinaryIO:
         if self.is_local:
             return open(self.path, "rb")
-        if (size := self.call(lambda fs, path: fs.size(path))) is None:
+        if (size := self.call(lambda fs, path: fs.info(path)["size"])) is None:
             return self.call(lambda fs, path: fs.open(path, "rb"))
         return io.BufferedReader(RandomAccess(ReadAhead(self.read, size).read, size))
 
@@ -181,6 +222,8 @@ class Location:
             return
         with contextlib.suppress(FileNotFoundError):
             self.call(lambda fs, path: fs.cp_file(path, target.path))
+            if self.scheme.startswith(("az", "abfs")):
+                target.call(_wait_for_azure_copy)
             self.remove()
 
     def remove(self, *, with_folder: bool = False) -> None:
@@ -189,6 +232,17 @@ class Location:
         if with_folder and self.is_local:
             with contextlib.suppress(OSError):
                 os.rmdir(os.path.dirname(self.path))
+
+
+def _wait_for_azure_copy(fs: Any, path: str) -> None:
+    """adlfs returns once the copy has begun. Removing its source then would make it fail."""
+
+    async def copy_status() -> str:
+        blob = fs.service_client.get_blob_client(*path.split("/", 1))
+        return (await blob.get_blob_properties()).copy.status
+
+    if (status := fsspec.asyn.sync(fs.loop, copy_status)) != "success":
+        raise OSError(errno.EAGAIN, f"the copy is {status}")
 
 
 def read_bytes(location: Location) -> bytes:

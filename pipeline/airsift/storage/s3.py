@@ -1,7 +1,8 @@
 """S3: the usual AWS settings, how they reach workers, and listing a bucket as a stream."""
 
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,19 +13,25 @@ if TYPE_CHECKING:
     from airsift.storage.locations import Location
 
 S3_SCHEMES = ("s3://", "s3a://")
+INPUT_PREFIX = "AIRSIFT_INPUT_"
+"""In front of an AWS variable, it makes that one hold for recordings alone."""
 
-_PLACE = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
-_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-_OTHER_IDENTITIES = (
-    "AWS_PROFILE",
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-)
+_ENDPOINT = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+_REGION = ("AWS_REGION", "AWS_DEFAULT_REGION")
+_KEYS = {
+    "key": "AWS_ACCESS_KEY_ID",
+    "secret": "AWS_SECRET_ACCESS_KEY",
+    "token": "AWS_SESSION_TOKEN",
+}
+_ANONYMOUS, _PROFILE = f"{INPUT_PREFIX}ANONYMOUS", f"{INPUT_PREFIX}AWS_PROFILE"
 
 
 class KeysNeededError(Exception):
     """A worker has no AWS identity of its own, and the driver has keys to give."""
+
+    def __init__(self, prefix: str) -> None:
+        super().__init__(prefix)
+        self.prefix = prefix
 
 
 @dataclass
@@ -32,30 +39,28 @@ class AwsSettings:
     """One job's AWS variables, for processes that lack their own. They never print."""
 
     values: dict[str, str] = field(default_factory=dict, repr=False)
-    keys_withheld: bool = False
+    withheld: set[str] = field(default_factory=set)
+    """The prefixes whose keys stay off the network until a task raises `KeysNeededError`."""
 
     @classmethod
     def for_workers(cls) -> "AwsSettings":
-        """This process's. Its keys stay off the network until a task raises `KeysNeededError`."""
-        return cls(_variables(_PLACE), bool(_variables(_KEYS)))
+        prefixes = ("", INPUT_PREFIX)
+        names = [prefix + name for prefix in prefixes for name in _ENDPOINT + _REGION]
+        withheld = {prefix for prefix in prefixes if _keys(os.environ, prefix)}
+        return cls(_variables([*names, _ANONYMOUS, _PROFILE]), withheld)
 
-    def release_keys(self) -> None:
-        self.values, self.keys_withheld = self.values | _variables(_KEYS), False
+    def release_keys(self, prefix: str) -> None:
+        self.values = self.values | _variables([prefix + name for name in _KEYS.values()])
+        self.withheld = self.withheld - {prefix}
 
-    def file_system(self) -> AbstractFileSystem:
-        has_identity = bool(_variables((_KEYS[0], *_OTHER_IDENTITIES)))
-        if self.keys_withheld and not has_identity:
-            raise KeysNeededError("This worker has no AWS keys; the driver will now send its own.")
-
-        def setting(*names: str) -> str | None:
-            values = (source.get(name) for source in (os.environ, self.values) for name in names)
-            return next(filter(None, values), None)
-
-        keys = _variables(_KEYS) if has_identity else self.values
-        options: dict[str, Any] = {
-            "endpoint_url": setting(*_PLACE[:2]),
-            "client_kwargs": {"region_name": setting(*_PLACE[2:])},
-            **dict(zip(("key", "secret", "token"), map(keys.get, _KEYS), strict=True)),
+    def file_system(self, *, for_input: bool) -> AbstractFileSystem:
+        prefixes = (INPUT_PREFIX, "") if for_input else ("",)
+        options = {
+            "endpoint_url": self._setting(*(p + name for p in prefixes for name in _ENDPOINT)),
+            "client_kwargs": {
+                "region_name": self._setting(*(p + name for p in prefixes for name in _REGION))
+            },
+            **next(filter(None, map(self._identity, prefixes)), {}),
         }
         retries = {"mode": "standard", "total_max_attempts": 1}  # `Location.call` retries
         fs = fsspec.filesystem(
@@ -68,20 +73,62 @@ class AwsSettings:
         fs.retries = 1
         return fs
 
+    def _setting(self, *names: str) -> str | None:
+        values = (source.get(name) for name in names for source in (os.environ, self.values))
+        return next(filter(None, values), None)
 
-def _variables(names: tuple[str, ...]) -> dict[str, str]:
+    def _identity(self, prefix: str) -> dict[str, Any]:
+        """A worker's own, of whatever sort, outranks the driver's."""
+        if prefix and (self._setting(_ANONYMOUS) or "").lower() in ("1", "true", "yes"):
+            return {"anon": True}
+        if own := _keys(os.environ, prefix):
+            return own
+        if prefix and (profile := self._setting(_PROFILE)):
+            return {"profile": profile}
+        sent = _keys(self.values, prefix)
+        if not (sent or prefix in self.withheld) or (not prefix and _has_own_identity()):
+            return {}
+        if not sent:
+            raise KeysNeededError(prefix)
+        return sent
+
+
+def _variables(names: list[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
-def list_objects(folder: "Location") -> Iterator[tuple[str, int, str]]:
-    """Path, size and ETag, a page at a time: `fs.find` would hold a million entries at once."""
+def _keys(variables: Mapping[str, str], prefix: str) -> dict[str, Any]:
+    keys = {option: variables.get(prefix + name) for option, name in _KEYS.items()}
+    return keys if keys["key"] else {}
+
+
+@functools.cache
+def _has_own_identity() -> bool:
+    """A credentials file, a profile or a role."""
+    import botocore.session
+
+    return botocore.session.get_session().get_credentials() is not None
+
+
+def list_objects(folder: "Location") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each path and its details, a page at a time: `fs.find` would hold a million at once."""
     bucket, _, key = f"{folder.path}/".partition("/")
     request = {"Bucket": bucket, "Prefix": key}
     while True:
         page = folder.call(lambda fs, _: fs.call_s3("list_objects_v2", **request))
         for entry in page.get("Contents", ()):
             if not entry["Key"].endswith("/"):
-                yield f"{bucket}/{entry['Key']}", entry["Size"], entry["ETag"].strip('"')
+                entry["size"] = entry["Size"]
+                yield f"{bucket}/{entry['Key']}", entry
         if not page.get("IsTruncated"):
             return
         request["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def first_key(location: "Location", ending: str) -> str | None:
+    """The first path that starts with the location's and then `ending`."""
+    bucket, _, key = f"{location.path}{ending}".partition("/")
+    page = location.call(
+        lambda fs, _: fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=key, MaxKeys=1)
+    )
+    return next((f"{bucket}/{entry['Key']}" for entry in page.get("Contents", ())), None)

@@ -22,6 +22,9 @@ JOURNAL = f"{CONTROL}/commit.json"
 
 PART_NAME = re.compile(r"part-\d{8}T\d{6}-[0-9a-f]{12}")
 
+AIR_TIME_RULES = "air_time_rules"
+"""The one entry of the settings that may change from job to job."""
+
 
 def new_part_name() -> str:
     """No name is used twice, so a move or removal that comes late finds nothing to act on."""

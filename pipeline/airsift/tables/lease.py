@@ -1,8 +1,8 @@
 """One job at a time in an OUT, with no lock to clear after a crash.
 
-The job that made the highest-numbered file in the lock folder holds OUT, and rewrites that file
-while it lives. A newcomer watches the file: if it changes, the newcomer is refused; if not, it
-creates the next number, which only one can do. No two clocks are ever compared.
+The job that made the highest-numbered file in the lock folder holds OUT. A newcomer knocks, and
+watches that file: if the holder rewrites it, the newcomer is refused; if not, it creates the next
+number, which only one can do. No two clocks are ever compared.
 
 A holder that was only paused learns late that it was replaced. The log is what refuses its writes.
 """
@@ -26,6 +26,10 @@ from airsift.tables.layout import LOCKS
 
 BEAT_S = 1.5
 LEASE_S = 8.0
+UNASKED_BEAT_S = 60.0
+"""On an object store, where each rewrite may be kept as a version."""
+
+_KNOCK = "knock"
 
 log = logging.getLogger("airsift")
 
@@ -87,14 +91,22 @@ class Lease:
                 self._file.write(self._content(state))
 
     def _beat(self) -> None:
+        folder, silent_s = self._out.failing_fast() / LOCKS, UNASKED_BEAT_S - 3 * BEAT_S
         while not self._released.wait(BEAT_S):
-            self._write("running")
+            with contextlib.suppress(Exception):
+                silent_s, is_asked = silent_s + BEAT_S, _KNOCK in folder.files()
+                if is_asked or folder.is_local or silent_s >= UNASKED_BEAT_S:
+                    self._write("running")
+                    silent_s = 0
+                if is_asked and not self.is_lost():
+                    (folder / _KNOCK).remove()
 
     def _wait_out(self, file: Location) -> None:
         holder = _read(file)
         if not may_be_alive(holder):
             return
         log.info("%s: checking whether the job that was last here is still alive.", self._out)
+        (self._out / LOCKS / _KNOCK).write(b"")
         give_up_at = time.monotonic() + LEASE_S
         while time.monotonic() < give_up_at:
             time.sleep(BEAT_S / 4)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotated
-from airsift.inputs.listing import look_up
+from airsift.inputs.walk import look_up
 from airsift.tables.snapshot import Snapshot
 
 log = logging.getLogger("airsift")

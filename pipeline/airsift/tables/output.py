@@ -11,7 +11,8 @@ from typing import Any
 
 from airsift.errors import AirsiftError, UsageError
 from airsift.storage.locations import Location
-from airsift.storage.retry import cause_of, in_parallel, is_store_error
+from airsift.storage.retry import cause_of, in_parallel
+from airsift.storage.stores import FOR_OUT
 from airsift.tables import layout
 from airsift.tables.damage import find_damage, salvage
 from airsift.tables.lease import Lease
@@ -34,6 +35,7 @@ class Output:
     """Only the driver holds one. Workers just stage parts."""
 
     def __init__(self, out: Location) -> None:
+        out.require(FOR_OUT, "OUT")
         self.location, self.lease = out, Lease(out)
         with out.reported("cannot be written"):
             self.snapshot = present_snapshot(out)
@@ -63,7 +65,7 @@ class Output:
         except Exception as error:
             if self.lease.is_lost():  # whatever failed, that is the cause
                 raise self.lease.lost() from None
-            if not is_store_error(error):
+            if not isinstance(error, OSError):
                 raise
             raise AirsiftError(
                 f"{self.location}: the job had to stop: {cause_of(error)}. What was committed is "
@@ -166,7 +168,7 @@ def _check_settings(
             "Choose another OUT."
         )
     stored = {**defaults, **snapshot.settings}
-    keys = sorted((stored.keys() | wanted.keys()) - {"model"})
+    keys = sorted((stored.keys() | wanted.keys()) - {"model", layout.AIR_TIME_RULES})
     if differing := [key for key in keys if stored.get(key) != wanted.get(key)]:
         changes = "; ".join(_change(key, stored, wanted) for key in differing)
         raise UsageError(

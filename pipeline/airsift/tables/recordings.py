@@ -1,6 +1,7 @@
 """The `recordings` table: one row per input file."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,11 @@ SCHEMA = pa.schema(
         ("source_size", pa.int64()),
         ("source_version", pa.string()),
         ("labelled_at", UTC_TIME),
+        ("source_fingerprint", pa.string()),
     ]
 )
+
+SAME_START_COLUMNS = ["recording", "station", "aired_at", "duration_s", "source_fingerprint"]
 
 _SOURCE_NOTE = re.compile(
     r"^its source can no longer be read \(.*?\), so these labels are old(; )?"
@@ -47,6 +51,7 @@ def row_of(source: Source, outcome: Outcome) -> dict[str, Any]:
     record = {"recording": source.name, **(source.on_air or NOT_ON_AIR)._asdict()}
     if source.size is not None:
         record |= {"source_size": source.size, "source_version": source.version}
+        record["source_fingerprint"] = source.fingerprint
     if isinstance(outcome, RecordingError):
         will_retry = isinstance(outcome, TransientError)
         return record | {"status": "failed", "error": str(outcome), "will_retry": will_retry}
@@ -65,6 +70,22 @@ def error_with_note(error: str | None, unreadable: Exception | None) -> str | No
     note = f"its source can no longer be read ({unreadable}), so these labels are old"
     notes = (note if unreadable else "", _SOURCE_NOTE.sub("", error or ""))
     return "; ".join(filter(None, notes)) or None
+
+
+def same_starts(tables: Iterable[pa.Table]) -> int:
+    """How many recordings start with a different one of their station. See `SAME_START_COLUMNS`."""
+    contents: dict[int, int] = {}
+    clashing: set[tuple[int, int]] = set()
+    for rows in tables:
+        rows = rows.filter(pc.and_(rows["aired_at"].is_valid(), rows["duration_s"].is_valid()))
+        content = pc.coalesce(rows["source_fingerprint"], rows["recording"]).to_pylist()
+        starts = zip(
+            rows["station"].to_pylist(), rows["aired_at"].cast(pa.int64()).to_pylist(), strict=True
+        )
+        for start, one in zip(map(hash, starts), map(hash, content), strict=True):
+            if (first := contents.setdefault(start, one)) != one:
+                clashing |= {(start, first), (start, one)}
+    return len(clashing)
 
 
 def with_totals(recordings: pa.Table, segments: pa.Table) -> pa.Table:

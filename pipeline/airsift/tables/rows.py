@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from airsift.analysis.classify import Labelled
 from airsift.inputs.sources import Source
-from airsift.tables.columns import conformed, with_air_times
+from airsift.tables.columns import conformed, owners_of, replaced, with_air_times
 from airsift.tables.recordings import Outcome, row_of, with_totals
 from airsift.tables.registry import SCHEMAS, SPAN_TABLES
 
@@ -48,4 +48,8 @@ def edited(rows: Rows, edits: Edits) -> Rows:
         for name, table in rows.items()
     }
     records = [row | (edits.get(row["recording"]) or {}) for row in rows["recordings"].to_pylist()]
-    return completed(pa.Table.from_pylist(records, SCHEMAS["recordings"]), rows)
+    recordings = pa.Table.from_pylist(records, SCHEMAS["recordings"])
+    for name in SPAN_TABLES:  # a recording may have a new name
+        owners = owners_of(rows[name]["recording"], rows["recordings"])
+        rows[name] = replaced(rows[name], {"recording": recordings["recording"].take(owners)})
+    return completed(recordings, rows)

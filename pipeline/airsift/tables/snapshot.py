@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from airsift.errors import AirsiftError
+from airsift.inputs.air_time_rules import AirTimeRules, Rule
 from airsift.storage.locations import Location
 from airsift.tables import layout
 from airsift.tables.part_file import FileFacts
@@ -38,6 +39,11 @@ class Snapshot:
 
     def read(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         return read_parts(self.out, self.parts, table, columns)
+
+    def air_time_rules(self) -> AirTimeRules:
+        if not self.parts:
+            return AirTimeRules({"": Rule(timezone="UTC")})
+        return AirTimeRules((self.settings or {}).get(layout.AIR_TIME_RULES, {}))
 
     def append_to_log(self) -> bool:
         """False if its number is taken, which is how the store itself refuses a replaced job."""

@@ -12,9 +12,9 @@ from airsift.inputs.annotations.folders import folder_marks, pair_marks
 from airsift.inputs.annotations.label_studio import label_studio_marks
 from airsift.inputs.annotations.spelling import LabelMap, Spellings
 from airsift.inputs.annotations.table import table_marks
-from airsift.inputs.listing import look_up
-from airsift.inputs.sheets import SHEET_SUFFIXES, WORKBOOK_SUFFIXES
+from airsift.inputs.sheets import SHEET_SUFFIXES
 from airsift.inputs.sources import Source, source_at
+from airsift.inputs.walk import look_up
 from airsift.labels import Label
 from airsift.storage.locations import Location, PathOrUrl, locations_of
 from airsift.storage.redaction import without_secrets
@@ -33,7 +33,7 @@ def read_annotations(
     short_names: dict[Source, str] = {}
     marks: dict[Source, list[Annotation]] = defaultdict(list)
     labels: dict[Source, list[Label]] = defaultdict(list)
-    for location in locations:
+    for location in map(Location.as_input, locations):
         with location.reported("cannot be read"):
             folder, own_marks = _open(location, spellings)
             # A span of no length, such as Audacity's point label, says nothing of any time.
@@ -56,7 +56,7 @@ def read_annotations(
 def _open(location: Location, spellings: Spellings) -> tuple[str, Iterator[Annotation]]:
     """The folder that its file names start at, and its marks."""
     name, folder = str(location), posixpath.dirname(location.path)
-    if name.lower().endswith(SHEET_SUFFIXES + WORKBOOK_SUFFIXES):
+    if name.lower().endswith(SHEET_SUFFIXES):
         return folder, table_marks(location)
     if name.lower().endswith(".json"):
         return folder, label_studio_marks(location)

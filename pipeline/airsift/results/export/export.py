@@ -48,7 +48,7 @@ def export(
     labels = [name.strip().lower() for names in as_names(label) for name in names.split(",")]
     _check(format, labels, least_confident, pad_seconds, max_seconds)
     with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
-        narrow(db, Selection(recording, station, since, until), timezone)
+        narrow(db, Selection(recording, station, since, until))
         mirror = Mirror.of(db, root)
         _choose(db, by_confidence=FORMATS[format].by_confidence, least_confident=least_confident)
 

@@ -1,5 +1,7 @@
 """Writing exports and reports to any location."""
 
+import posixpath
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -25,7 +27,7 @@ def write_files(
     written: list[str] = []
     kept: list[str] = []
     with ThreadPoolExecutor(32) as threads, folder.reported("cannot be written"):
-        while batch := list(islice(files, at_once)):
+        while batch := [(_within_limit(name), text) for name, text in islice(files, at_once)]:
             outcomes = map(put, batch) if folder.is_local else threads.map(put, batch)
             for (name, _), is_written in zip(batch, outcomes, strict=True):
                 (written if is_written else kept).append(name)
@@ -35,3 +37,13 @@ def write_files(
             f"({len(kept)} such in all; {len(written)} exported). --overwrite replaces them."
         )
     return written
+
+
+def _within_limit(path: str) -> str:
+    """Disks take 255 bytes for each name. A longer one is cut, and ends in a hash of the whole."""
+    names = [name.encode() for name in path.split("/")]
+    for index, name in enumerate(names):
+        if len(name) > 255:
+            ending = f"-{zlib.crc32(name):08x}".encode() + posixpath.splitext(name)[1][:16]
+            names[index] = name[: 255 - len(ending)] + ending
+    return "/".join(name.decode(errors="ignore") for name in names)

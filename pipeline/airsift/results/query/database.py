@@ -15,6 +15,7 @@ from airsift.errors import AirsiftError, UsageError
 from airsift.inputs.zones import zone_named
 from airsift.results.query.part_store import PartStore
 from airsift.results.query.periods import local_days
+from airsift.results.query.repeats import IS_DATED, REPEATS
 from airsift.results.query.selection import Selection, literal
 from airsift.results.query.views import SHARE_VIEWS, VIEWS
 from airsift.storage.locations import PathOrUrl
@@ -42,11 +43,12 @@ def connect(
     timezone: str | None = None,
     frugal: bool = False,
 ) -> Iterator[DuckDBPyConnection]:
-    """Offers the tables and views in `names`. Times show in `timezone` (default UTC).
+    """Offers the tables and views in `names`. Times show in `timezone` (default: OUT's).
 
     If `frugal`, it takes about 1 GB on any machine. What does not fit spills to a temporary folder.
     """
-    zone, snapshot = zone_named(timezone), open_tables(out)
+    snapshot = open_tables(out)
+    zone = zone_named(timezone or snapshot.air_time_rules().timezone)
     store, all_alike = PartStore(snapshot), all(p.version == FORMAT_VERSION for p in snapshot.parts)
     with tempfile.TemporaryDirectory(prefix="airsift-") as scratch:
         config: dict[str, Any] = {**_NO_SURPRISES, "temp_directory": scratch}
@@ -60,10 +62,11 @@ def connect(
                 db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
                 views = [name for name in VIEWS if name in names]
                 wanted = {*names, *re.findall(r"\w+", " ".join(VIEWS[name] for name in views))}
+                wanted |= {"recordings"} if views else set()
                 db.register_filesystem(store)
                 for table in filter(wanted.__contains__, SCHEMAS):
                     _attach(db, table, store.paths(table), all_alike=all_alike)
-                add_views(db, views, timezone)
+                add_views(db, views)
                 yield db
             except duckdb.Error as error:
                 if found := _OWN_ERROR.search(str(error)):
@@ -80,9 +83,13 @@ def batches_of(rows: DuckDBPyRelation) -> Iterator[pa.RecordBatch]:
         raise duckdb.IOException(f"The query stopped early: {error}") from None
 
 
-def narrow(db: DuckDBPyConnection, selection: Selection, timezone: str | None) -> None:
+def zone_of(db: DuckDBPyConnection) -> str:
+    return db.sql("SELECT current_setting('TimeZone')").fetchall()[0][0]
+
+
+def narrow(db: DuckDBPyConnection, selection: Selection) -> None:
     """From now on `recordings`, and so the shares, hold only the selection."""
-    condition = selection.condition(timezone)
+    condition = selection.condition(zone_of(db))
     db.execute(f"CREATE OR REPLACE VIEW recordings AS FROM internal.recordings WHERE {condition}")
     if condition != "true" and not db.sql("FROM recordings SELECT 1 LIMIT 1").fetchall():
         raise UsageError(
@@ -91,13 +98,15 @@ def narrow(db: DuckDBPyConnection, selection: Selection, timezone: str | None) -
         )
 
 
-def add_views(db: DuckDBPyConnection, names: Collection[str], timezone: str | None) -> None:
+def add_views(db: DuckDBPyConnection, names: Collection[str]) -> None:
+    if any("internal.repeats" in VIEWS[name] for name in names):
+        db.execute(f"CREATE TABLE internal.repeats AS {REPEATS}")
     if any(name in SHARE_VIEWS for name in names):
         [(first_s, last_s)] = db.sql(
             "SELECT min(epoch(aired_at)), max(epoch(aired_at) + coalesce(duration_s, 0)) "
-            "FROM recordings"
+            f"FROM recordings WHERE {IS_DATED}"
         ).fetchall()
-        days = local_days(first_s or 0, last_s or 0, zone_named(timezone))
+        days = local_days(first_s or 0, last_s or 0, zone_named(zone_of(db)))
         db.from_arrow(days).create("internal.days")
     for name in names:
         db.execute(f"CREATE VIEW {name} AS {VIEWS[name]}")

@@ -20,7 +20,7 @@ def query(
 ) -> pa.Table:
     """Run DuckDB SQL over the tables in `out` and the ready views (see `docs/queries.md`).
 
-    Hours, days, months and times written without a zone are in `timezone` (default UTC).
+    Hours, days, months and times written without a zone are in `timezone` (default: OUT's).
     `parameters` fill the places marked `?` or `$name`, and are never read as SQL.
     """
     with answer(out, sql, timezone=timezone, parameters=parameters) as rows:

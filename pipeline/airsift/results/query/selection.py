@@ -6,6 +6,7 @@ from datetime import date
 
 from airsift.errors import UsageError
 from airsift.inputs.dates import DateReader
+from airsift.inputs.sources import ending_glob
 from airsift.inputs.zones import zone_named
 
 Names = str | Iterable[str] | None
@@ -50,7 +51,5 @@ class Selection:
 
 
 def _path_ends_in(pattern: str) -> str:
-    end = "/" + pattern.removeprefix("./")
-    # Brackets are common in file names, so only * and ? are wildcards.
-    glob = "*" + end.replace("[", "[[]").replace("\\", "\\\\")
+    glob = ending_glob(pattern).replace("\\", "\\\\")
     return f"('/' || recording) GLOB {literal(glob)}"

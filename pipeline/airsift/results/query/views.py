@@ -2,6 +2,7 @@
 
 from airsift.labels import ANY_MUSIC, ANY_SPEECH, SHOWN_LABELS
 from airsift.results.query.periods import GRAINS, PERIODS
+from airsift.results.query.repeats import IS_DATED, counted_once
 
 SHORTEST_S = 5
 """Shorter silences and gaps are a broadcast's or a logger's normal breathing."""
@@ -35,11 +36,15 @@ def _shares(grain: str) -> str:
     WITH periods AS NOT MATERIALIZED (
         SELECT *, {_slots("opens", "closes", grain)} FROM ({PERIODS[grain]})),
     spans AS NOT MATERIALIZED (
-        SELECT *, {_after("aired_at", "duration_s")} AS ends_at
-        FROM recordings WHERE duration_s > 0),
+        SELECT * REPLACE (if({IS_DATED}, aired_at, NULL) AS aired_at),
+               {_after("aired_at", "duration_s")} AS ends_at, coalesce(repeated_s, 0) AS first_s
+        FROM recordings LEFT JOIN internal.repeats USING (recording)
+        WHERE duration_s > first_s),
     placed AS NOT MATERIALIZED (
-        SELECT spans.*, {keys}, aired_at >= opens AND ends_at <= closes AS is_within,
-               {_seconds("aired_at", "opens")} AS from_s, {_seconds("aired_at", "closes")} AS to_s
+        SELECT spans.*, {keys},
+               aired_at >= opens AND ends_at <= closes AND first_s = 0 AS is_within,
+               greatest({_seconds("aired_at", "opens")}, first_s) AS from_s,
+               {_seconds("aired_at", "closes")} AS to_s
         FROM (SELECT *, {_slots("aired_at", "ends_at", grain)} FROM spans) AS spans
         JOIN periods USING (slot)
         WHERE aired_at < closes AND ends_at > opens
@@ -85,13 +90,14 @@ def _seconds(start: str, end: str) -> str:
 # With no air time, each recording is a timeline of its own.
 _DEAD_AIR = f"""
     WITH silences AS (
-        SELECT station, recording, start_s, if(aired_at IS NULL, recording, '') AS timeline,
+        SELECT station, recording, start_s, first_s,
+               if(aired_at IS NULL, recording, '') AS timeline,
                aired_at, coalesce(epoch(aired_at), start_s) AS opens,
                opens + end_s - start_s AS closes
-        FROM segments WHERE label = 'silence'),
+        FROM {counted_once("segments")} WHERE label = 'silence'),
     marked AS (
         SELECT *, coalesce(opens > max(closes) OVER earlier + {SEAM_S}, true)
-                  OR start_s > 0 AS is_first
+                  OR start_s > first_s AS is_first
         FROM silences
         WINDOW earlier AS (PARTITION BY station, timeline ORDER BY opens, recording
                            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)),
@@ -114,7 +120,7 @@ _NEIGHBOURS = f"""
            arg_max(recording, (ends_at, aired_at)) OVER earlier AS previous,
            arg_max(status, (ends_at, aired_at)) OVER earlier AS previous_status
     FROM (SELECT *, {_after("aired_at", "coalesce(duration_s, 0)")} AS ends_at
-          FROM recordings WHERE aired_at IS NOT NULL)
+          FROM recordings WHERE {IS_DATED})
     WINDOW earlier AS (PARTITION BY station ORDER BY aired_at, recording
                        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"""
 
@@ -125,7 +131,7 @@ _COVERAGE_GAPS = f"""
         FROM ({_NEIGHBOURS})
         UNION ALL
         SELECT station, aired_at, {_after("aired_at", "end_s - start_s")}, recording, 'missing'
-        FROM segments WHERE label = 'missing')
+        FROM {counted_once("segments")} WHERE label = 'missing')
     SELECT station, aired_at, ends_at, {_seconds("aired_at", "ends_at")} AS duration_s,
            cause, recording
     FROM gaps WHERE duration_s >= {SHORTEST_S} ORDER BY station, aired_at"""

@@ -8,10 +8,9 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from airsift.inputs.zones import zone_named
 from airsift.results.colours import COLOURS
 from airsift.results.mirror import Mirror
-from airsift.results.query.database import add_views, connect, narrow
+from airsift.results.query.database import add_views, connect, narrow, zone_of
 from airsift.results.query.selection import Names, Selection
 from airsift.results.report.summary import summary
 from airsift.results.report.timelines import timelines
@@ -36,12 +35,12 @@ def report(
 ) -> None:
     """Write a report on the tables in `out` to the file `output`. See `docs/report.md`."""
     with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
-        narrow(db, Selection(recording, station, since, until), timezone)
-        add_views(db, ("shares_by_hour", "dead_air"), timezone)
+        narrow(db, Selection(recording, station, since, until))
+        add_views(db, ("shares_by_hour", "dead_air"))
         mirror = Mirror.of(db, root)
         content = {
             "title": title,
-            "zone": zone_named(timezone).key,
+            "zone": zone_of(db),
             "colours": COLOURS,
             "root": mirror.root,
             "audio": audio_url and without_secrets(mirror.address(mirror.root, audio_url)),

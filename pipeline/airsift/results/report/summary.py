@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from airsift.results.colours import COLOURS
+from airsift.results.query.database import batches_of
 from airsift.results.query.periods import PERIODS
+from airsift.tables.recordings import SAME_START_COLUMNS, same_starts
 
 MOST_STATIONS = 50
 """Those with less audio are shown together, as one more."""
@@ -26,15 +29,17 @@ def summary(db: DuckDBPyConnection) -> dict[str, Any]:
         SELECT station, least({MOST_STATIONS}, row_number() OVER (
             ORDER BY round(sum(duration_s)) DESC, station) - 1) AS lane
         FROM recordings GROUP BY station;
-        CREATE TABLE hours AS
+        CREATE TABLE counted AS
         SELECT lane, shares.* FROM shares_by_hour AS shares
-        JOIN lanes ON shares.station IS NOT DISTINCT FROM lanes.station WHERE hour IS NOT NULL"""
+        JOIN lanes ON shares.station IS NOT DISTINCT FROM lanes.station;
+        CREATE VIEW hours AS FROM counted WHERE hour IS NOT NULL"""
     )
     stations = f"""
         SELECT if(count(DISTINCT [lanes.station]) > 1,
                   count(DISTINCT [lanes.station]) || ' other stations',
                   coalesce(min(lanes.station), 'No station')) AS name,
-               {_SECONDS} AS seconds, count(*) AS recordings,
+               (SELECT {_SECONDS} FROM counted WHERE counted.lane = lanes.lane) AS seconds,
+               count(*) AS recordings,
                count(*) FILTER (status = 'failed') AS failed,
                count(*) FILTER (status = 'partial') AS partial,
                count(*) FILTER (aired_at IS NULL) AS undated
@@ -48,6 +53,7 @@ def summary(db: DuckDBPyConnection) -> dict[str, Any]:
         SELECT station, epoch_ms(aired_at) AS aired, duration_s, recording, start_s
         FROM dead_air SEMI JOIN recordings USING (recording)
         ORDER BY duration_s DESC, recording, start_s LIMIT {MOST_DEAD_AIR}"""
+    starts = f"SELECT {', '.join(SAME_START_COLUMNS)} FROM recordings"
     return {
         "stations": records(db, stations),
         "span": records(db, span, "%-d %B %Y")[0],
@@ -55,6 +61,7 @@ def summary(db: DuckDBPyConnection) -> dict[str, Any]:
         "week": db.sql(week).fetchall(),
         "deadAir": records(db, dead_air),
         "failures": _failures(db),
+        "sameStart": same_starts(map(pa.table, batches_of(db.sql(starts)))),
     }
 
 

@@ -93,7 +93,10 @@ function showSeries() {
   const undated = countOf("undated");
   $("#series .note").textContent =
     "Each bar is all the time recorded in its period, and the thin line marks half. " +
-    (undated ? `Left out for lack of an air time: ${counted(undated, "recording")}.` : "");
+    (undated ? `Left out for lack of an air time: ${counted(undated, "recording")}. ` : "") +
+    (data.sameStart
+      ? `${counted(data.sameStart, "different recording")} claim the same start as another of their station, and each is counted.`
+      : "");
 }
 
 function drawWeek() {

@@ -1,0 +1,39 @@
+"""Finding the rows of recordings that were moved or renamed."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from airsift.inputs.presence import Presence
+from airsift.inputs.sources import Source
+from airsift.tables.done_index import DoneIndex
+
+_MOST_TRIES = 4
+
+
+def earlier_rows(sources: Sequence[Source], done: DoneIndex, presence: Presence) -> dict[str, int]:
+    """By the new name. A file whose earlier name may still be in use is a copy, and has none."""
+    candidates = {source.name: _likeliest(source, done) for source in sources}
+    rows = sorted({row for some in candidates.values() for row in some})
+    is_there = presence.of([done.names[row] for row in rows])
+    vacated = {row for row, found in zip(rows, is_there, strict=True) if found is False}
+    moves = {}
+    for name, some in candidates.items():
+        if (row := next(filter(vacated.__contains__, some), None)) is not None:
+            vacated.remove(row)
+            moves[name] = row
+            done.move(row, name)
+    return moves
+
+
+def _likeliest(source: Source, done: DoneIndex) -> list[int]:
+    """Those whose paths end most like its own."""
+
+    def likeness(row: int) -> int:
+        pairs = zip(reversed(source.name), reversed(done.names[row]), strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+    rows = sorted(done.unlisted_alike(source), key=likeness, reverse=True)
+    if sure := list(filter(done.has_fingerprint, rows)):
+        return sure[:_MOST_TRIES]
+    # Two loggers can close files of one size in the same second, so a tie decides nothing.
+    return [] if len(rows) > 1 and likeness(rows[0]) == likeness(rows[1]) else rows[:1]
