@@ -22,6 +22,8 @@ DEMO = Path(airsift.__file__).parent / "demo" / "demo.csv"
 class Recording(NamedTuple):
     extracted: AnnotatedFeatures
     group: str
+    fold: int = 0
+    tags: frozenset[str] = frozenset()
 
 
 class Material(NamedTuple):
@@ -36,13 +38,13 @@ def shared_material(shared):
     """`shared` holds corpus/corpus.csv, and dev/ with its sets of real radio."""
     sets = ("radio-clips", "radio-continuous", "programme")
     broadcasts = {name: _annotated(Path(shared, "dev", name, "truth.csv")) for name in sets}
-    corpus = [_of_clip(clip) for clip in aired_clips(Path(shared, "corpus", "corpus.csv"))]
+    corpus = [recording_of(clip) for clip in aired_clips(Path(shared, "corpus", "corpus.csv"))]
     return Material(corpus, broadcasts["radio-clips"], broadcasts)
 
 
 def stand_in_material():
     """Only shows that the code runs: every clip is made from the same minute of the demo."""
-    corpus = [_of_clip(clip) for clip in stand_in_clips(copies=15, seconds=16)]
+    corpus = [recording_of(clip) for clip in stand_in_clips(copies=15, seconds=16)]
     return Material(corpus, corpus[:36], {"demo": _annotated(DEMO)})
 
 
@@ -61,8 +63,9 @@ def _annotated(table):
     return [_extracted(samples_of(a.recording), a.spans, a.group) for a in read_annotations(table)]
 
 
-def _of_clip(clip):
-    return _extracted(clip.samples, Spans.of([0], [np.inf], [clip.label]), clip.group)
+def recording_of(clip):
+    whole = _extracted(clip.samples, Spans.of([0], [np.inf], [clip.label]), clip.group)
+    return whole._replace(fold=clip.fold, tags=clip.tags)
 
 
 def _extracted(samples, spans, group):

@@ -1,4 +1,4 @@
-"""The papers' models on real radio: as shipped, and fitted on half of the clips.
+"""The papers' models on real audio: as shipped, and fitted on half of the radio clips.
 
 python -m tests.benchmarks.papers_accuracy ../shared/dev [--splits 5]
 """
@@ -13,12 +13,16 @@ import pandas as pd
 import airsift
 
 SPEECH_OR_MUSIC = {"both": "ignore", "noise": "ignore"}
+SETS = (
+    *("radio-clips", "radio-continuous", "programme", "songs", "folk-songs", "field"),
+    *("interviews", "talk-show", "callers", "emotional"),
+)
 RECIPES = ({"kind": "knn-bn"}, {"kind": "c45"}, {"kind": "c45", "on": "rows"})
 
 
 def shipped(dev, scratch):
     for model in ("knn-bn", "c45"):
-        for name in ("radio-clips", "radio-continuous", "programme"):
+        for name in SETS:
             out, truth = scratch / f"{model}-{name}", dev / name / "truth.csv"
             airsift.label(dev / name, out, model=model, progress=False)
             pure = airsift.evaluate(out, truth, count_as=SPEECH_OR_MUSIC).error_rate
@@ -55,4 +59,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         shipped(arguments.dev, Path(folder))
-        halves(arguments.dev.resolve() / "radio-clips", Path(folder), arguments.splits)
+        if arguments.splits:
+            halves(arguments.dev.resolve() / "radio-clips", Path(folder), arguments.splits)

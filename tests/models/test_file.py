@@ -232,7 +232,13 @@ def test_an_array_of_the_wrong_type_or_shape_is_refused(name, tmp_path):
     members = members_of(bytes_of(name))
     for member in members.keys() - {"model.json"}:
         array = np.load(io.BytesIO(members[member]))
-        for wrong in (array.astype("u1"), array[:0], array[:-1], array[None], array.flat[0]):
+        for wrong in (
+            np.ones(array.shape, "u1"),
+            array[:0],
+            array[:-1],
+            array[None],
+            array.flat[0],
+        ):
             assert is_refused(zipped(members | {member: npy(wrong)}), tmp_path / "m"), member
 
 
