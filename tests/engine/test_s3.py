@@ -74,7 +74,8 @@ def test_a_file_that_is_not_split_is_read_about_once(archive, proxy, tmp_path):
     size = fs.du(path)
     airsift.label(archive, tmp_path / "out", workers=1)
     read = sum(size for method, path, size in proxy.requests if method == "GET" and "/in/" in path)
-    assert size <= read < 1.2 * size
+    clips = size - fs.size(f"{path}/long.ts")  # a file so short is fingerprinted whole
+    assert size <= read - clips < 1.2 * size
 
 
 def test_a_read_that_fails_for_good_is_no_end_of_file(archive, proxy, tmp_path):
