@@ -1,14 +1,16 @@
 """Singing made from speech: the speaker's vowels are held, and put on the notes of a tune.
 
 Free recordings of unaccompanied singers and choirs are scarce. So that the net cannot take a
-vocoder's own sound for singing, `respoken` puts plain speech through the same vocoders.
+vocoder's own sound for singing, `talking.respoken` puts plain speech through the same vocoders.
 """
 
 import numpy as np
-from melodies import SCALES, melody, pitch_of
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
-from vocoder import (
+
+from airsift.models.net.augment.sounds import background_of
+from jobs.default_model.melodies import SCALES, melody, pitch_of
+from jobs.default_model.vocoder import (
     FRAMES_PER_S,
     Plan,
     Voice,
@@ -16,16 +18,7 @@ from vocoder import (
     by_source_and_filter,
 )
 
-from airsift.models.net.augment.sounds import background_of
-
-_VOCODERS = (by_overlap_add, by_source_and_filter)
-
-
-def respoken(voice: Voice, rng: np.random.Generator) -> np.ndarray:
-    """The same words at a speaking pace, with the speaker's own intonation."""
-    places, _, gain = _drawn_out(_vowels(voice), rng.uniform(0.8, 1.3), rng)
-    hz = voice.hz[places.astype(int)] * rng.uniform(0.8, 1.5)
-    return _with_room(_VOCODERS[rng.integers(2)](voice, Plan(places, hz, gain), rng), voice, rng)
+VOCODERS = (by_overlap_add, by_source_and_filter)
 
 
 def sung(voice: Voice, singers: int, length_s: float, rng: np.random.Generator) -> np.ndarray:
@@ -33,11 +26,11 @@ def sung(voice: Voice, singers: int, length_s: float, rng: np.random.Generator) 
     # Polish runs from 0, a ditty that is half spoken, to 1, a trained singer's slow, even line.
     if rng.random() < 0.55:
         polish = rng.uniform(0, 0.4)
-        drawn_out = _drawn_out(_vowels(voice), rng.uniform(1.2, 2.4), rng)
-        places, notes, gain = (values[:length] for values in drawn_out)
+        stretched = drawn_out(vowels(voice), rng.uniform(1.2, 2.4), rng)
+        places, notes, gain = (values[:length] for values in stretched)
     else:
         polish = rng.random()
-        places, notes, gain = _set_to_notes(_vowels(voice), length, polish, rng)
+        places, notes, gain = _set_to_notes(vowels(voice), length, polish, rng)
     frames = places.astype(int)
     heard = gaussian_filter1d(voice.loudness[frames], 8)
     gain *= np.maximum(heard, voice.loudness.mean() / 2) ** -rng.uniform(0.1, 0.4 + 0.5 * polish)
@@ -46,35 +39,35 @@ def sung(voice: Voice, singers: int, length_s: float, rng: np.random.Generator) 
     inflection *= rng.uniform(0, 0.7) * (1 - polish)
     scale, degrees = SCALES[rng.integers(len(SCALES))], melody(notes[-1] + 1, rng)
     key_hz = np.clip(np.median(voice.hz) * rng.uniform(0.9, 1.7), 105, 420)
-    vocoder, parts = _VOCODERS[rng.integers(2)], []
+    vocoder, parts = VOCODERS[rng.integers(2)], []
     for singer in range(singers):
         harmony = rng.choice([0, 0, -2, -2, 2, -4, -7]) if singer else 0
         semitones = _performed(pitch_of(degrees + harmony, scale), notes, polish, rng) + inflection
         part = vocoder(voice, Plan(places, key_hz * 2 ** (semitones / 12), gain), rng)
         parts.append(np.roll(part, rng.integers(1400)) * rng.uniform(0.5, 1))
-    return _with_room(np.sum(parts, axis=0), voice, rng)
+    return with_room(np.sum(parts, axis=0), voice, rng)
 
 
-def _with_room(made: np.ndarray, voice: Voice, rng: np.random.Generator) -> np.ndarray:
+def with_room(made: np.ndarray, voice: Voice, rng: np.random.Generator) -> np.ndarray:
     return made * (voice.samples.std() / made.std()) + background_of(voice.samples, len(made), rng)
 
 
-def _vowels(voice: Voice) -> np.ndarray:
+def vowels(voice: Voice) -> np.ndarray:
     return gaussian_filter1d(voice.loudness * voice.voicing, 2) + 1e-9
 
 
-def _syllables(vowel: np.ndarray) -> tuple[np.ndarray, list[np.intp]]:
+def syllables(vowel: np.ndarray) -> tuple[np.ndarray, list[np.intp]]:
     """The frames of their peaks, and of the dips before, between and after them."""
     peaks, _ = find_peaks(vowel, distance=11, prominence=vowel.mean() / 4)
     edges = zip([0, *peaks], [*peaks, None], strict=True)
     return peaks, [first + vowel[first:last].argmin() for first, last in edges]
 
 
-def _drawn_out(
+def drawn_out(
     vowel: np.ndarray, stretch: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """As `_set_to_notes`, but the speech keeps its rhythm, consonants and pauses."""
-    peaks, dips = _syllables(vowel)
+    peaks, dips = syllables(vowel)
     syllable = np.searchsorted(dips[1:-1], np.arange(len(vowel)))
     core = np.minimum(1.5 * vowel / vowel[peaks][syllable], 1)
     time = np.cumsum((stretch * rng.lognormal(0, 0.2, len(peaks)))[syllable] ** core)
@@ -86,7 +79,7 @@ def _set_to_notes(
     vowel: np.ndarray, length: int, polish: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each sung frame: its place in the speech, the number of its note, and its gain."""
-    peaks, dips = _syllables(vowel)
+    peaks, dips = syllables(vowel)
     beat = rng.uniform(19, 34) + 25 * polish * rng.random()
     longer = rng.uniform(0.1, 0.5)
     ornate, clipped = rng.uniform(0, 0.2 + 0.4 * polish), rng.uniform(0, 0.7) * (1 - polish)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import mido
 import numpy as np
-from debian import read
-from melodies import SCALES, melody, pitch_of
 
 from airsift.grid import SAMPLE_RATE
+from jobs.default_model.downloads import files_of
+from jobs.default_model.files import read
+from jobs.default_model.melodies import SCALES, melody, pitch_of
 
 # General MIDI programs, from 0.
 _LEADS = (0, 0, 1, 4, 6, 9, 11, 12, 14, 15, 19, 21, 21, 22, 23, 24, 25, 26, 27, 40, 40, 41, 42, 46)
@@ -77,6 +78,12 @@ def _score(events: list[tuple[float, mido.Message]], length_s: float) -> mido.Mi
     waits = np.diff([round(at_s * _TICKS_PER_S) for at_s, _ in events], prepend=0).tolist()
     track = [message.copy(time=wait) for (_, message), wait in zip(events, waits, strict=True)]
     return mido.MidiFile(tracks=[mido.MidiTrack(track)])
+
+
+def soundfonts(cache: Path) -> list[Path]:
+    return [
+        files_of(name, "sf2$", cache)[0] for name in ("fluid-soundfont-gm", "timgm6mb-soundfont")
+    ]
 
 
 def render(score: mido.MidiFile, soundfont: Path) -> np.ndarray:

@@ -122,12 +122,10 @@ def test_a_short_pause_is_part_of_the_talk(model):
 
 
 def test_favouring_a_class_finds_more_of_it():
-    fading_bed = np.tile(demo(0, 12), 4) + np.tile(demo(14, 26), 4) * np.geomspace(
-        0.3, 1e-3, 48 * RATE
-    )
+    mixes = [demo(0, 4) + demo(14, 18) * gain for gain in np.geomspace(0.1, 1e-3, 12)]
 
     def music_s(favour):
-        segments = airsift.segment(fading_bed, favour=favour).to_pylist()
+        segments = [s for mix in mixes for s in airsift.segment(mix, favour=favour).to_pylist()]
         return sum(s["end_s"] - s["start_s"] for s in segments if s["label"] in ("music", "both"))
 
     assert music_s("music") > music_s(None) > 0

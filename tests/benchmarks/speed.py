@@ -25,7 +25,7 @@ from tests.support.proxy import Proxy
 from tests.support.servers import aws_environment, minio_server
 from tests.support.stores import locate
 
-MODELS = ("default", "knn-bn", "c45")
+MODELS = ("default", "large", "knn-bn", "c45")
 PEERS = {
     "silero-vad": "import subprocess, sys, torch, silero_vad as vad\n"
     "as_floats = '-ac 1 -ar 16000 -f f32le -'.split()\n"

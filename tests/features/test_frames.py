@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from airsift.features.frames import Frames, frame_blocks, frames_of
 from jobs import filter_banks
@@ -91,7 +91,7 @@ def test_frames_do_not_depend_on_how_samples_arrive(cuts):
         Frames.join(list(frame_blocks(np.split(samples, sorted(cuts))))),
     )
     for field in fields(Frames):
-        assert_array_equal(getattr(pieced, field.name), getattr(whole, field.name))
+        assert_equal(getattr(pieced, field.name), getattr(whole, field.name))
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,14 @@ import pytest
 
 from airsift.errors import UsageError
 from airsift.features.frames import frames_of
+from airsift.features.mel import band_edges_hz
 from airsift.labels import Label
 from airsift.models.net.augment import effects
 from airsift.models.net.augment.mixer import Mixer
-from airsift.models.net.augment.pool import Clip, ClipSet, build_pool, variant_counts
+from airsift.models.net.augment.pool import Clip, ClipSet, build_pool, mel_of, variant_counts
 from airsift.models.net.layers import net_input
 from airsift.models.net.outputs import OUTPUTS, activity
+from airsift.models.net.outputs.base import Truth
 from airsift.models.net.runtime import GRAPHS
 from tests.support.media import RATE, demo
 from tests.support.needs import missing
@@ -133,6 +135,48 @@ def test_a_mixture_holds_what_its_labels_say():
         seen.update(labels.tolist())
     assert np.mean(agreed) > 0.95
     assert seen == {0, 1, 2, 3}
+
+
+def test_the_level_that_is_taught_is_the_level_in_the_mixture(monkeypatch):
+    for effect in ("compressed", "band_limited"):  # these move the two apart after the mixing
+        monkeypatch.setattr(effects, effect, lambda mel, _: mel)
+    noise = np.random.default_rng(0).normal(size=20 * RATE)
+    hz = np.fft.rfftfreq(len(noise), 1 / RATE)
+    bass, treble = (
+        mel_of(np.fft.irfft(np.fft.rfft(noise) * (abs(hz - centre) < 100)))
+        for centre in (200, 3000)
+    )
+    hiss = np.zeros_like(bass) + np.float32(1e-14)
+    hiss[:, -1] = 1
+    pool = {"speech": treble, "instrumental": bass, "static": hiss}
+    mixer = Mixer({k: ClipSet([(mel, "")]) for k, mel in pool.items()}, np.random.default_rng(0))
+    widths, misses = band_edges_hz(80)[2:] - band_edges_hz(80)[:-2], []
+    for _ in range(200):
+        mel, truth = mixer.mixture(30)
+        if (truth.labels == Label.BOTH).all() and "babble" not in truth.powers:
+            power = mel.mean(axis=0) * widths
+            measured = 10 * np.log10(power[:30].sum() / power[30:75].sum())
+            misses.append(OUTPUTS["music_db"].target(truth)[0] - measured)
+    assert len(misses) > 20
+    assert np.abs(misses).mean() < 0.5
+
+
+def test_an_output_is_not_taught_where_the_mixture_does_not_say():
+    def target(name, **powers):
+        powers = {kind: np.float32([power]) for kind, power in powers.items()}
+        return round(float(OUTPUTS[name].target(Truth(np.int8([1]), powers))[0]), 1)
+
+    assert (target("female", female=1), target("female", male=1, noise=1)) == (1, 0)
+    assert (target("laughter", laughter=1, male=2), target("laughter", vocal=1)) == (1, 0)
+    assert target("music_db", female=1, song=0.1) == -10
+    for name, powers in [
+        ("female", {"speech": 1}),
+        ("laughter", {"crowd": 1}),
+        ("laughter", {"laughter": 0.001, "speech": 1}),
+        ("singing", {"both": 1}),
+        ("music_db", {"song": 1}),
+    ]:
+        assert np.isnan(target(name, **powers))
 
 
 @pytest.mark.usefixtures("train_extra")

@@ -126,6 +126,9 @@ def _chunk_features(frames: Frames, core: range, scorer: Scorer | None) -> Shard
     castan = castan_features(frames)
     by_cell = castan.T.reshape(castan.shape[1], frames.seconds * CELLS_PER_S, -1).mean(axis=2).T
     cells = np.concatenate([cell_statistics(frames), by_cell], axis=1)
+    # The halo's scores are thrown away, so no model should pay to read its samples.
+    own = (block[: None if n * BLOCK_S in core else 0] for n, block in enumerate(frames.samples))
+    frames = replace(frames, samples=tuple(own))
     scores = scorer(frames) if scorer else np.empty((len(frames.level), 0), np.float32)
     ticks = slice(core.start * TICKS_PER_S, core.stop * TICKS_PER_S)
     return ShardFeatures(

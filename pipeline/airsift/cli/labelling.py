@@ -44,7 +44,7 @@ def label(
         str | None,
         Option(
             metavar="NAME|PATH",
-            help="default, knn-bn, c45 or a file. Default: the one that OUT was started with.",
+            help="default, large, knn-bn, c45 or a file. Default: the one that OUT began with.",
         ),
     ] = None,
     workers: Workers = None,

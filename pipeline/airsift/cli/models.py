@@ -103,7 +103,7 @@ def evaluate(
 
 
 def describe(
-    model: Annotated[str, Argument(metavar="NAME|PATH", help="default, knn-bn, c45 or a file.")],
+    model: Annotated[str, Argument(metavar="NAME|PATH", help="A shipped model or a file.")],
 ) -> None:
     """Show what a model was trained on, and its ranking of features or its tree as rules."""
     print(airsift.describe(model))

@@ -88,6 +88,8 @@ def label(
                 rerun = new_rerun(done := DoneIndex(output.snapshot), lambda _: None)
                 found = forecast(listing, rerun, done, output.location, executor.workers)
             return replace(found, **_left_out(listing, rerun, done))
+        if context.decoders:  # this machine does the work; a cluster's workers see to their own
+            chosen.stored.model.prepare()
         stack.enter_context(writing(output, chosen, settings, rules))
         done = _done_index(output)
         view = stack.enter_context(ProgressView(visible=progress))

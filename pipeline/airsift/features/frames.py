@@ -45,6 +45,8 @@ class Frames:
     """(40 a second, `MEL_BANDS`): mel power."""
     mfcc: Floats
     """(40 a second, 4)."""
+    samples: tuple[Floats, ...]
+    """Of each block, for a model that has a front end of its own. Joining does not copy them."""
 
     @property
     def seconds(self) -> int:
@@ -52,7 +54,9 @@ class Frames:
 
     @classmethod
     def join(cls, pieces: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in pieces]) for f in fields(cls)))
+        names = (field.name for field in fields(cls) if field.name != "samples")
+        arrays = {name: np.concatenate([getattr(p, name) for p in pieces]) for name in names}
+        return cls(**arrays, samples=tuple(block for p in pieces for block in p.samples))
 
 
 def frames_of(samples: NDArray[np.floating]) -> Frames:
@@ -94,6 +98,7 @@ def _block_frames(samples: Floats) -> Frames:
     magnitudes = _magnitudes(samples, LONG_HOP, hops * SHORT_HOP // LONG_HOP)
     mel = _LONG_MEL(np.square(magnitudes, out=magnitudes))
     return Frames(
+        samples=(samples[:-_LOOKAHEAD],),
         level=_tick_power(samples[:-_LOOKAHEAD]),
         rms=np.sqrt(power_10ms[:hops]),
         energy_20ms=energy_20ms[:hops],

@@ -41,6 +41,9 @@ class Model(ABC):
 
     kind: ClassVar[str]
 
+    def prepare(self) -> None:  # noqa: B027
+        """Fetches and checks what the model needs beyond its file, or raises UsageError."""
+
     @abstractmethod
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """JSON-able settings, and numeric arrays."""
@@ -70,6 +73,10 @@ class FrameModel(Model):
     ) -> dict[str, NDArray[np.float32]]:
         """Each tag's confidence per tick, 0 where it is absent. `labels` are the segments'."""
         return {}
+
+    def music_db(self, scores: NDArray[np.float32]) -> NDArray[np.float32] | None:
+        """Per tick, the music's level relative to the talk, were there both."""
+        return None
 
 
 class PieceModel(Model):

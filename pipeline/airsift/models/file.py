@@ -18,7 +18,7 @@ from airsift.errors import AirsiftError, UsageError
 from airsift.models.base import Model
 from airsift.models.kinds import KINDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FEATURE_SETTINGS = {"version": 1, "sample_rate": 16_000, "mel_bands": 80}
 """`version` rises when a feature is added. No feature ever changes under its old name, so a model
 of an earlier version still finds all that it was fitted on."""
@@ -26,7 +26,7 @@ of an earlier version still finds all that it was fitted on."""
 LARGEST_MODEL_BYTES = 1 << 30
 """Packed or unpacked. A node of a tree takes up to 52 bytes, and a tree may have millions."""
 SHIPPED_FOLDER = Path(__file__).parent / "shipped"
-SHIPPED_NAMES = ("default", "knn-bn", "c45")
+SHIPPED_NAMES = ("default", "large", "knn-bn", "c45")
 
 _HEADER = "model.json"
 _LARGEST_HEADER_BYTES = 1 << 24  # parsed, JSON can take 50 times the size of its text

@@ -23,6 +23,7 @@ MAP_REDUCE_OPTIONS = ("held_out", "stored", "skip_absent")
 
 KINDS = {
     "net": Kind("airsift.models.net.model:Net", ("from_", "steps", "seed", "checkpoint")),
+    "large": Kind("airsift.models.net.large:Large"),
     "knn-bn": Kind(
         "airsift.models.knn_bn:KnnBn",
         ("network", "best", *MAP_REDUCE_OPTIONS),

@@ -27,7 +27,7 @@ log = logging.getLogger("airsift")
 BATCH_TICKS = 2400
 MIXTURE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 30, 20)
 """Short mixtures teach the net to work on short clips."""
-SAVE_EVERY = 500
+SAVE_EVERY = 100
 FIRST_REPORT_S, LONGEST_REPORT_GAP_S = 2, 30
 
 Batch = TypeVar("Batch")
@@ -67,9 +67,9 @@ def output_loss(scores: Tensor, targets: Tensor, outputs: Sequence[str]) -> Tens
 def optimisers_of(
     matrices: Sequence[nn.Parameter], module: nn.Module, rate: float
 ) -> list[torch.optim.Optimizer]:
-    """Muon for the inner layers' `matrices`, and AdamW for the rest of `module`."""
+    """Muon at `rate` for the inner layers' `matrices`, and AdamW for the rest of `module`."""
     rest = [p for p in module.parameters() if not any(p is matrix for matrix in matrices)]
-    return [Muon(matrices, rate), torch.optim.AdamW(rest, lr=rate, weight_decay=0.01, fused=True)]
+    return [Muon(matrices, rate), torch.optim.AdamW(rest, lr=3e-3, weight_decay=0.01, fused=True)]
 
 
 def fit(
@@ -83,18 +83,20 @@ def fit(
     checkpoint: Path | None = None,
     data_key: object = None,
     drawing_processes: int = 0,
+    last_rate: float = 0.25,
 ) -> Module:
-    """The running average of the weights over the last thirtieth of the steps, or 500 of them.
+    """The running average of the weights over the last hundred steps, or fewer in a short run.
 
-    A checkpoint is resumed only by a run with the same seed and `data_key`.
+    The learning rate ends at `last_rate` times its peak. A checkpoint is resumed only by a run
+    with the same seed and `data_key`.
     """
     average = AveragedModel(
         module,
-        multi_avg_fn=get_ema_multi_avg_fn(1 - np.clip(30 / steps, 0.002, 1)),
+        multi_avg_fn=get_ema_multi_avg_fn(1 - np.clip(7 / steps, 0.01, 1)),
         use_buffers=True,
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps, last_rate))
         for optimiser in optimisers
     ]
     stateful: list[Any] = [module, average, *optimisers, *schedules]
@@ -166,10 +168,11 @@ def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
     return states
 
 
-def _rate(step: int, steps: int) -> float:
+def _rate(step: int, steps: int, last_rate: float) -> float:
     """A short warm-up, a plateau, and a fall that stops well short of zero.
 
     The running average settles the weights instead. A net taken to the foot of the fall knows its
     few songs by heart, and takes other rap for talk.
     """
-    return min((step + 1) / min(steps / 50 + 1, 200), 1, 0.25 + 2.5 * (1 - step / steps))
+    falling = last_rate + (1 - last_rate) * (1 - step / steps) / 0.3
+    return min((step + 1) / min(steps / 15 + 1, 50), 1, falling)

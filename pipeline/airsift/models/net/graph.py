@@ -1,11 +1,13 @@
 """The package's weightless ONNX graphs. After changing one, run this module to rewrite them."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from onnx import NodeProto, TensorProto, helper
 
 from airsift.features.frames import MEL_BANDS
+from airsift.models.net import whisper
 from airsift.models.net.layers import HIDDEN_LAYERS, weight_shapes
 from airsift.models.net.runtime import GRAPHS
 
@@ -59,8 +61,44 @@ def _net() -> bytes:
     return graph.to_bytes({"input": [1, 2, MEL_BANDS, "frames"]}, [signal])
 
 
+def _whisper() -> bytes:
+    """Tensors are named as in Hugging Face's file. A matrix's input is made 8-bit as it comes."""
+    graph, width = _Graph(), whisper.WIDTH
+    fused = partial(graph.apply, domain="com.microsoft")
+
+    def weights(name: str, shape: tuple[int, ...]) -> tuple[str, str]:
+        graph.declare({f"{name}.weight": shape, f"{name}.bias": shape[:1]})
+        return f"{name}.weight", f"{name}.bias"
+
+    def dense(layer: str, matrix: str, signal: str) -> str:
+        name, (inputs, outputs) = f"{layer}.{matrix}", whisper.MATRICES[matrix]
+        graph.declare({f"{name}.weight": (inputs * width, outputs * width)}, TensorProto.INT8)
+        graph.declare({f"{name}.{part}": (outputs * width,) for part in ("scale", "bias")})
+        parts = (f"{name}.weight", f"{name}.scale", "", f"{name}.bias")
+        return fused("DynamicQuantizeMatMul", signal, *parts)
+
+    signal, outputs = "input", []
+    for name, inputs, stride in (("conv1", whisper.BANDS, 1), ("conv2", width, 2)):
+        kernel = weights(name, (width, inputs, 3))
+        signal = fused("Gelu", graph.apply("Conv", signal, *kernel, pads=[1, 1], strides=[stride]))
+    signal = graph.apply("Add", graph.apply("Transpose", signal, perm=[0, 2, 1]), "positions")
+    graph.declare({"ones": (width,)})
+    for layer in (f"layers.{index}" for index in range(whisper.DEPTH)):
+        norm = weights(f"{layer}.self_attn_layer_norm", (width,))
+        normal = graph.apply("LayerNormalization", signal, *norm)
+        projected = (dense(layer, f"self_attn.{part}_proj", normal) for part in "qkv")
+        attended = fused("MultiHeadAttention", *projected, num_heads=width // whisper.HEAD_WIDTH)
+        signal = graph.apply("Add", signal, dense(layer, "self_attn.out_proj", attended))
+        norm = weights(f"{layer}.final_layer_norm", (width,))
+        wide = dense(layer, "fc1", graph.apply("LayerNormalization", signal, *norm))
+        signal = graph.apply("Add", signal, dense(layer, "fc2", fused("Gelu", wide)))
+        outputs.append(graph.apply("LayerNormalization", signal, "ones"))
+    shapes = {"input": [1, whisper.BANDS, "frames"], "positions": ["positions", width]}
+    return graph.to_bytes(shapes, outputs)
+
+
 def graphs() -> dict[str, bytes]:
-    return {"net.onnx": _net()}
+    return {"net.onnx": _net(), "whisper.onnx": _whisper()}
 
 
 if __name__ == "__main__":

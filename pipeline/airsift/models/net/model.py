@@ -13,8 +13,9 @@ from airsift.models.base import DecisionOptions, FrameModel, Prediction
 from airsift.models.net.layers import HIDDEN_LAYERS, net_input, weight_shapes, with_head
 from airsift.models.net.outputs import OUTPUTS, activity
 from airsift.models.net.outputs.base import Labels
+from airsift.models.net.outputs.music_level import MUSIC_DB
 from airsift.models.net.runtime import session_of
-from airsift.models.net.viterbi import Calibration, calibrated, prediction, viterbi
+from airsift.models.net.viterbi import Calibration, calibrated, prediction, sigmoid, viterbi
 
 PRIOR_LOG_ODDS = (0.7, 0.8)
 """Added to the log-odds of speech and of music: on air, a net misses more than it imagines."""
@@ -25,7 +26,8 @@ SWITCH_COST = 24.0
 CHANGE_WEIGHT = 10.0
 CHEAPEST_SWITCH = 4.0
 
-_FORMAT_1 = {"outputs": activity.NAMES, "prior_log_odds": PRIOR_LOG_ODDS}
+_FORMAT_1: dict[str, Any] = {"outputs": activity.NAMES, "prior_log_odds": PRIOR_LOG_ODDS}
+_FORMAT_1 |= {"singing_discount": 0.0}
 """What files of format 1 leave unsaid."""
 
 
@@ -41,6 +43,8 @@ class Net(FrameModel):
     prior_log_odds: tuple[float, float] = PRIOR_LOG_ODDS
     speech_calibration: Calibration = field(default_factory=Calibration)
     music_calibration: Calibration = field(default_factory=Calibration)
+    singing_discount: float = 0.0
+    """Taken off the log-odds of speech where there is music: a voice there is often a singer."""
 
     def score(self, frames: Frames) -> Floats:
         return self.score_mel(frames.mel)
@@ -61,6 +65,8 @@ class Net(FrameModel):
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """The evidence per tick and the best path of chain 0 (any speech) or 1 (any music)."""
         shifted = scores[:, chain] + np.float32(self.prior_log_odds[chain] + bias)
+        if chain == 0:
+            shifted -= np.float32(self.singing_discount) * sigmoid(scores[:, 1])
         evidence = np.clip(shifted, -MAX_LOG_ODDS, MAX_LOG_ODDS)
         cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * scores[:, 2 + chain], CHEAPEST_SWITCH)
         return evidence, viterbi(evidence, cost)
@@ -79,6 +85,11 @@ class Net(FrameModel):
                 found |= tags_of(column, labels)
         return found
 
+    def music_db(self, scores: Floats) -> Floats | None:
+        if MUSIC_DB.name not in self.outputs:
+            return None
+        return scores[:, self.outputs.index(MUSIC_DB.name)] * np.float32(MUSIC_DB.unit)
+
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {name: getattr(self, name) for name in _FORMAT_1} | {
             "speech_calibration": asdict(self.speech_calibration),
@@ -94,8 +105,11 @@ class Net(FrameModel):
             raise ValueError(f"its outputs are not those of this airsift: {outputs}")
         weights = checked_weights(arrays, weight_shapes(with_head(len(outputs))))
         speech_prior, music_prior = map(float, settings["prior_log_odds"])
-        calibrations = (Calibration(**settings[f"{name}_calibration"]) for name in outputs[:2])
-        return cls(weights, outputs, (speech_prior, music_prior), *calibrations)
+        if not (abs(speech_prior) < 100 and abs(music_prior) < 100):
+            raise ValueError("prior_log_odds must lie between -100 and 100")
+        speech, music = (Calibration(**settings[f"{name}_calibration"]) for name in outputs[:2])
+        priors, discount = (speech_prior, music_prior), settings["singing_discount"]
+        return cls(weights, outputs, priors, speech, music, discount)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from numpy.typing import NDArray
+from scipy.optimize import minimize
 
 from airsift.features.frames import Floats
 from airsift.models.base import DecisionOptions
@@ -35,6 +36,12 @@ def calibrate(net: AnyNet, scored: Sequence[tuple[Floats, Labels]]) -> AnyNet:
         decoded = (net.decode(scores, chain) for scores, _ in scored)
         seen = [np.stack([run_means(odds, path), 2.0 * path - 1], 1) for odds, path in decoded]
         if 0 < truth.mean() < 1:
-            fitted = LogisticRegression(fit_intercept=False).fit(np.concatenate(seen), truth)
-            calibrations[chain] = Calibration(*fitted.coef_[0].round(3).tolist())
+            calibrations[chain] = _logistic_fit(np.concatenate(seen), truth)
     return replace(net, speech_calibration=calibrations[0], music_calibration=calibrations[1])
+
+
+def _logistic_fit(seen: NDArray[np.floating], truth: NDArray[np.integer]) -> Calibration:
+    """Neither weight is negative, or a run with weak evidence would count as likely to be wrong."""
+    signed = seen * (2.0 * truth - 1)[:, None]
+    fitted = minimize(lambda w: np.logaddexp(0, -signed @ w).mean(), (1, 0), bounds=[(0, 10)] * 2)
+    return Calibration(*fitted.x.round(3).tolist())

@@ -1,0 +1,97 @@
+"""Makes the shipped `default` and `large` models. See docs/model-card.md for what it needs.
+
+    python -m jobs.default_model CORPUS.csv YAMNET.tflite FOLDER
+
+It keeps each stage's work in FOLDER, and resumes from there.
+"""
+
+import logging
+import multiprocessing
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from airsift.features.frames import frames_of
+from airsift.models.file import SHIPPED_FOLDER
+from airsift.models.net.augment.pool import KINDS, Clip, ClipPool, build_pool
+from airsift.models.net.large import Large
+from airsift.models.net.model import Net
+from airsift.models.net.validation import calibrate
+from airsift.models.store import load_model, save_model
+from jobs.default_model import distil, head
+from jobs.default_model.clips import load_clips, seconds_by_kind
+from jobs.default_model.gather import gather
+from jobs.default_model.teacher_set import TeacherSet, make_shards
+from jobs.default_model.waveforms import WaveformMixer
+from jobs.default_model.yamnet import Yamnet
+
+SEED = 1
+STEPS = 900
+PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.8, 0.7), 1.8
+CALIBRATION_RECORDINGS = 250
+START = Path(__file__).with_name("start.airsift")
+VARIANTS = {"speech": 1.15, "instrumental": 0.8, "song": 3.5, "a-cappella": 1.6, "rap": 1}
+VARIANTS |= {"made-singing": 0.9, "noise": 1.3, "vocal": 1.6, "laughter": 2.5, "applause": 4}
+VARIANTS |= {"crowd": 4}
+"""How many times each clip of a kind is in the pool: once as it is, and then varied."""
+
+
+def pool_of(clips: list[Clip]) -> ClipPool:
+    labelled = (c._replace(samples=c.samples.astype(np.float32)) for c in clips if c.kind in KINDS)
+    return build_pool(labelled, VARIANTS, 60, np.random.default_rng(SEED))
+
+
+def encoded_set(clips: list[Clip], folder: Path) -> np.ndarray:
+    return head.encoded_set(
+        WaveformMixer(clips, head.SHARES), folder / "encoded", head.SHARDS, SEED
+    )
+
+
+def calibrated(net: Net, clips: list[Clip]) -> Net:
+    """On recordings of one to three mixtures of held-out clips."""
+    mixer, rng, scored = WaveformMixer(clips, head.SHARES), np.random.default_rng(SEED), []
+    for _ in range(CALIBRATION_RECORDINGS):
+        parts = [mixer.mixture(int(s), rng) for s in rng.integers(2, 12, rng.choice([1, 1, 2, 3]))]
+        samples = np.concatenate([part.samples / (part.samples.std() + 1e-9) for part in parts])
+        labels = np.concatenate([part.truth.labels for part in parts])
+        scored.append((net.score(frames_of(samples)), labels))
+    return calibrate(net, scored)
+
+
+def main(corpus: Path, yamnet: Path, folder: Path) -> None:
+    training, held_out = load_clips(gather(corpus, Yamnet(yamnet), folder))
+    fork = multiprocessing.get_context("fork")
+    shards = (WaveformMixer(training), yamnet, folder / "teacher", distil.shards_by(STEPS), SEED)
+    teachers = [
+        fork.Process(target=make_shards, args=shards, daemon=True),
+        fork.Process(target=encoded_set, args=(training, folder), daemon=True),
+    ]
+    for process in teachers:
+        process.start()
+    net = distil.distil(
+        load_model(START).model,
+        pool_of(training),
+        TeacherSet(folder / "teacher"),
+        steps=STEPS,
+        seed=SEED,
+        checkpoint=folder / "checkpoint.pt",
+    )
+    for process in teachers:
+        process.join()
+    net = replace(net, prior_log_odds=PRIOR_LOG_ODDS, singing_discount=SINGING_DISCOUNT)
+    large = Large(**vars(net), head=head.train_head(encoded_set(training, folder), SEED))
+    hours = {kind: round(total / 3600, 2) for kind, total in seconds_by_kind(training).items()}
+    facts = {"from": START.name, "hours": hours, "steps": STEPS, "seed": SEED}
+    for name, model in {"default": net, "large": large}.items():
+        save_model(
+            calibrated(model, held_out), SHIPPED_FOLDER / f"{name}.airsift", trained_on=facts
+        )
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    torch.set_num_threads(1)
+    main(*map(Path, sys.argv[1:]))
