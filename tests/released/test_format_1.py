@@ -148,5 +148,5 @@ def test_a_release_that_changes_the_columns_raises_the_format_version():
     columns = {name: len(schema) for name, schema in registry.SCHEMAS.items()}
     assert (registry.FORMAT_VERSION, columns) == (
         2,
-        {"recordings": 26, "segments": 7, "features": 31},
+        {"recordings": 26, "segments": 8, "features": 31, "tags": 7},
     )

@@ -52,7 +52,25 @@ def test_mirex_has_overlapping_rows_for_both(exported):
     assert intervals(*exported("mirex")) == [(1, 5.5, "speech"), (3.5, 3605.5, "music")]
 
 
-def test_ina(exported):
+VOICED = (("male_voice", 1, 2), ("female_voice", 2, 5.5), ("laughter", 3, 4))
+
+
+@pytest.mark.parametrize(
+    ("format", "label", "expected"),
+    [
+        ("ina", None, [("noEnergy", 0, 1), ("male", 1, 2), ("female", 2, 5.5), ("music", 5.5, 7)]),
+        ("ina", "both", [("female", 3.5, 5.5)]),
+        ("ina-speech", None, [("noEnergy", 0, 1), ("speech", 1, 5.5), ("music", 5.5, 7)]),
+    ],
+)
+def test_ina_names_talk_by_its_voice(exported, tmp_path, format, label, expected):
+    made = {"/in/a.mp3": Made([*RUNS[:3], ("music", 1.5)], tags=VOICED)}
+    [name] = exported(format, made, label=label)
+    table = pd.read_csv(tmp_path / "to" / name, sep="\t")
+    assert list(table.itertuples(index=False, name=None)) == expected
+
+
+def test_ina_with_no_tags(exported):
     assert pd.read_csv(*exported("ina"), sep="\t").to_dict("list") == {
         "labels": ["noEnergy", "speech", "music", "noEnergy", "noise"],
         "start": [0, 1, 5.5, 3605.5, 3606.5],

@@ -78,6 +78,30 @@ def test_shares_equal_a_count_of_every_minute_once(tmp_path, zone, first):
         assert found == expected
 
 
+def test_tags_are_split_at_the_edges_of_periods_and_set_against_all_that_was_recorded(tmp_path):
+    tags = (("female_voice", 0, 900), ("male_voice", 900, 2400), ("laughter", 1700, 1836))
+    made = {
+        "/a.mp3": Made([("speech", 2400), ("music", 1200)], "fm", "2020-01-31T22:30Z", tags=tags),
+        "/b.mp3": Made([("music", 1800)], "fm", "2020-02-01T10:00Z"),
+        "/within-a.mp3": Made(
+            [("speech", 60)], "fm", "2020-01-31T22:40Z", tags=(("singing", 0, 9),)
+        ),
+        "/c.mp3": Made([("speech", 8), ("noise", 2)], tags=(("male_voice", 0, 8),)),
+    }
+    out, first, second = write_tables(tmp_path, made), date(2020, 1, 1), date(2020, 2, 1)
+    assert rows(out, "FROM tags_by_month", timezone="Europe/Paris") == [
+        ("fm", first, "female_voice", 900, 0.5),
+        ("fm", first, "laughter", 100, 0.055556),
+        ("fm", first, "male_voice", 900, 0.5),
+        ("fm", second, "laughter", 36, 0.01),
+        ("fm", second, "male_voice", 600, 0.166667),
+        (None, None, "male_voice", 8, 0.8),
+    ]
+    sql = "SELECT seconds, share FROM tags_by_{} WHERE tag = 'male_voice' AND station = 'fm'"
+    assert rows(out, sql.format("hour")) == [(900, 0.5), (600, 0.333333)]
+    assert rows(out, sql.format("day")) == [(1500, 0.416667)]
+
+
 def test_dead_air_runs_on_from_one_file_into_the_next(tmp_path):
     opening = [("silence", 3), ("music", 30), ("silence", 4), ("speech", 1), ("silence", 6)]
     made = {

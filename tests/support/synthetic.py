@@ -37,6 +37,8 @@ class Made(NamedTuple):
     station: str | None = None
     aired_at: str | None = None
     error: str | None = None
+    tags: tuple = ()
+    """Each is (tag, start, end)."""
 
 
 def write_part(out, table, part, rows):
@@ -52,8 +54,8 @@ def write_part(out, table, part, rows):
 
 def write_tables(out, made):
     """Tables for `made`, which maps each recording's name to a `Made`. Returns `out`."""
-    recordings, segments = [], []
-    for name, (runs, station, aired_at, error) in made.items():
+    recordings, segments, tags = [], [], []
+    for name, (runs, station, aired_at, error, tagged) in made.items():
         start_us = aired_at and round(datetime.fromisoformat(aired_at).timestamp() * 1e6)
         shared = {"recording": name, "station": station}
         totals, now = dict.fromkeys(SHOWN_LABELS, 0.0), 0.0
@@ -65,12 +67,17 @@ def write_tables(out, made):
             )
             totals[label] += seconds
             now += seconds
+        for tag, start_s, end_s in tagged:
+            span = {"start_s": start_s, "end_s": end_s, "tag": tag, "confidence": 0.9}
+            tags.append(
+                {**shared, **span, "aired_at": start_us and start_us + round(start_s * 1e6)}
+            )
         status = "failed" if not runs else "partial" if totals["missing"] else "ok"
         lengths = {f"{label}_s": s for label, s in {**totals, "duration": now}.items() if runs}
         recordings.append(
             {**shared, **lengths, "status": status, "error": error, "aired_at": start_us}
         )
-    for table, rows in (("recordings", recordings), ("segments", segments)):
+    for table, rows in (("recordings", recordings), ("segments", segments), ("tags", tags)):
         if rows:
             write_part(out, table, 0, pa.Table.from_pylist(rows, SCHEMAS[table]))
     return out

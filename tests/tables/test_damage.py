@@ -53,7 +53,7 @@ def test_readers_name_the_part_and_a_rerun_mends_it(archive, place, tmp_path, ta
     with pytest.raises(airsift.AirsiftError, match=named) as raised:
         airsift.query(out, f"FROM {table}")
     assert not isinstance(raised.value, airsift.UsageError)
-    if table != "features":
+    if table in ("recordings", "segments"):
         with pytest.raises(airsift.AirsiftError, match=named):
             airsift.export(out, tmp_path / "labels", format="audacity")
     assert [named in message for message in airsift.status(out, check=True).damaged] == [True]
@@ -111,7 +111,10 @@ def test_what_is_left_of_a_part_outlasts_its_audio(archive, tmp_path, table):
         assert kept == rows(archive / "out", "segments")
         assert [row["duration_s"] for row in waiting] == [8] * 3
     relabelled = airsift.relabel(out, tmp_path / "again", model="knn-bn")
-    assert (relabelled.recordings, relabelled.failed) == (7, 0 if table == "recordings" else 3)
+    assert (relabelled.recordings, relabelled.failed) == (
+        7,
+        3 * (table in ("segments", "features")),
+    )
 
 
 @pytest.mark.parametrize("has_log", [True, False])

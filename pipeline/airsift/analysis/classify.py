@@ -9,6 +9,7 @@ from airsift.analysis.pieces import Pieces, pieces_of, span_means
 from airsift.analysis.segments import TickSpans, segments_of, with_content
 from airsift.analysis.settings import Settings
 from airsift.analysis.silence import SOUND, decibels, tick_content, tick_count
+from airsift.analysis.tags import Tags, tags_of
 from airsift.audio.track import TrackFacts
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
@@ -30,6 +31,9 @@ class Labelled:
     """Per piece, as is `music`."""
     music: Floats
     segments: TickSpans
+    music_db: Floats
+    """Per segment. NaN unless it is `both`, and the model tells levels."""
+    tags: Tags
 
 
 def scorer_of(model: Model) -> Scorer | None:
@@ -45,7 +49,7 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
     if isinstance(model, PieceModel):
         pieces = pieces_of(features, tick_content(level, result.holes))
         spans, speech, music = classify_pieces(pieces, pieces.starts == 0, model, settings)
-        segments = segments_of(spans, settings)
+        segments, tags, music_db = segments_of(spans, settings), Tags(), None
     else:
         assert isinstance(model, FrameModel)
         prediction = model.decide(scores, settings.decision_options)
@@ -54,6 +58,8 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
         pieces = pieces_of(features, content)
         spans, speech, music = _spans_of_ticks(prediction, level, content, pieces)
         segments = segments_of(spans, settings)
+        tags = tags_of(model.tags(scores, np.repeat(segments.labels, segments.ticks)))
+        music_db = model.music_db(scores)
     return Labelled(
         facts=result.facts,
         duration_s=result.end_s,
@@ -63,6 +69,8 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
         speech=speech,
         music=music,
         segments=segments,
+        music_db=_music_db(music_db, segments),
+        tags=tags,
     )
 
 
@@ -96,6 +104,12 @@ def _spans_of_ticks(
         for score in (prediction.speech, prediction.music)
     )
     return spans, speech, music
+
+
+def _music_db(by_tick: Floats | None, segments: TickSpans) -> Floats:
+    starts = np.cumsum(segments.ticks) - segments.ticks
+    means = np.nan if by_tick is None else span_means(by_tick, starts)
+    return np.where(segments.labels == Label.BOTH, means, np.nan).astype(np.float32)
 
 
 def _damage(result: ShardResult) -> str | None:

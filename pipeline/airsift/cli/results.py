@@ -53,10 +53,10 @@ def query(
 ) -> None:
     """Run SQL over the tables.
 
-    Tables: recordings, segments, features.
+    Tables: recordings, segments, tags, features.
 
-    Views: shares_by_hour, shares_by_day, shares_by_month, dead_air, coverage_gaps,
-    coverage_overlaps.
+    Views: shares_by_hour, shares_by_day, shares_by_month, tags_by_hour, tags_by_day,
+    tags_by_month, dead_air, coverage_gaps, coverage_overlaps.
     """
     from airsift.results.query.printing import write_rows
     from airsift.results.query.query import answer

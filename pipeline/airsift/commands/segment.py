@@ -39,7 +39,7 @@ def segment(
     favour: str | None = None,
     unclassified: bool = False,
 ) -> pa.Table:
-    """Labels one recording in this process: `start_s`, `end_s`, `label` and `confidence`.
+    """Labels one recording in this process: `start_s`, `end_s`, `label`, `confidence`, `music_db`.
 
     `recording` is a location, a file open for reading bytes, or samples at `sample_rate`: floats
     from -1 to 1 or integers, mono or with the channels along the shorter axis. Raises
@@ -61,7 +61,7 @@ def segment(
     except RecordingError as error:
         raise type(error)(f"{source.name}: {error}.") from None
     segments = rows_of([(source, labelled)], model="")["segments"]
-    return segments.select(["start_s", "end_s", "label", "confidence"])
+    return segments.select(["start_s", "end_s", "label", "confidence", "music_db"])
 
 
 def _source_of(recording: Any) -> tuple[Source, Any]:

@@ -11,12 +11,22 @@ from airsift.analysis.segments import TickSpans
 from airsift.labels import LABEL_NAMES
 from airsift.tables.columns import ON_AIR, SPAN, Owners, tiling_spans
 
-SCHEMA = pa.schema([*SPAN, ("label", pa.string()), ("confidence", pa.float64()), *ON_AIR])
+SCHEMA = pa.schema(
+    [
+        *SPAN,
+        ("label", pa.string()),
+        ("confidence", pa.float64()),
+        *ON_AIR,
+        ("music_db", pa.float64()),
+    ]
+)
 
 
 def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Labelled]) -> dict[str, Any]:
     spans = TickSpans(*map(np.concatenate, zip(*(one.segments for one in labelled), strict=True)))
-    return span_columns(recordings, owners, spans)
+    music_db = np.concatenate([one.music_db for one in labelled], dtype=np.float64).round(1)
+    levels = pa.array(music_db, mask=np.isnan(music_db))
+    return span_columns(recordings, owners, spans) | {"music_db": levels}
 
 
 def span_columns(recordings: pa.Table, owners: Owners, spans: TickSpans) -> dict[str, Any]:

@@ -20,6 +20,8 @@ _COMMON = {
     "s": Label.SPEECH,  # MIREX
     "m": Label.MUSIC,
     "noenergy": Label.SILENCE,  # inaSpeechSegmenter
+    "female": Label.SPEECH,
+    "male": Label.SPEECH,
     "speech_music": Label.BOTH,
     "music_speech": Label.BOTH,
     "speech_and_music": Label.BOTH,

@@ -13,7 +13,7 @@ from airsift.labels import SHOWN_LABELS
 from airsift.results.export.formats import Exported
 from airsift.results.export.registry import FORMATS
 from airsift.results.export.saving import write_files
-from airsift.results.export.shaping import Span, spans_of_talk
+from airsift.results.export.shaping import VOICES, Span, by_voice, spans_of_talk
 from airsift.results.mirror import Mirror
 from airsift.results.query.database import batches_of, connect, narrow
 from airsift.results.query.selection import Names, Selection, as_names
@@ -47,20 +47,25 @@ def export(
     """
     labels = [name.strip().lower() for names in as_names(label) for name in names.split(",")]
     _check(format, labels, least_confident, pad_seconds, max_seconds)
-    with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
+    with_voices = FORMATS[format].by_voice and not speech_spans
+    tables = ("recordings", "segments", *["tags"] * with_voices)
+    with connect(out, tables, timezone=timezone, frugal=True) as db:
         narrow(db, Selection(recording, station, since, until))
         mirror = Mirror.of(db, root)
         _choose(db, by_confidence=FORMATS[format].by_confidence, least_confident=least_confident)
 
         def shaped(labelled: Exported) -> Exported:
-            spans = [span for span in labelled.spans if not labels or span.label in labels]
+            spans = [s for s in labelled.spans if not labels or s.label in (*labels, *VOICES)]
+            if with_voices:
+                spans = by_voice(spans)
             if speech_spans:
                 spans = spans_of_talk(
                     spans, labelled.duration_s, pad_s=pad_seconds, longest_s=max_seconds
                 )
             return labelled._replace(spans=spans)
 
-        files = FORMATS[format].files(map(shaped, _chosen(db, mirror)), mirror, audio_url)
+        chosen = _chosen(db, mirror, with_voices=with_voices)
+        files = FORMATS[format].files(map(shaped, chosen), mirror, audio_url)
         at_once = 256 if FORMATS[format].extension else 1  # a file of many recordings is large
         return write_files(files, output, overwrite=overwrite, at_once=at_once)
 
@@ -97,16 +102,18 @@ def _choose(db: DuckDBPyConnection, *, by_confidence: bool, least_confident: int
     )
 
 
-def _chosen(db: DuckDBPyConnection, mirror: Mirror) -> Iterator[Exported]:
+def _chosen(db: DuckDBPyConnection, mirror: Mirror, *, with_voices: bool) -> Iterator[Exported]:
     # Names are settled among all recordings, so that they do not depend on the selection.
     everything = [
         name for (name,) in db.sql("SELECT recording FROM internal.recordings").fetchall()
     ]
     names = dict(zip(everything, mirror.names(everything), strict=True))
     chosen = db.sql("FROM chosen ORDER BY place").fetchall()
+    voices = f"UNION ALL BY NAME SELECT *, tag AS label FROM tags WHERE tag IN {VOICES}"
     segments = db.sql(
-        """SELECT place, start_s, end_s, label, segments.confidence
-        FROM chosen LEFT JOIN segments USING (recording) ORDER BY place, start_s"""
+        f"""SELECT place, start_s, end_s, label, segments.confidence
+        FROM chosen LEFT JOIN (FROM segments {voices * with_voices}) AS segments USING (recording)
+        ORDER BY place, start_s"""
     )
     rows = chain.from_iterable(
         zip(*batch.to_pydict().values(), strict=True) for batch in batches_of(segments)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from airsift.labels import ANY_MUSIC, ANY_SPEECH
-from airsift.results.export.shaping import Span, renamed
+from airsift.results.export.shaping import VOICES, Span, renamed
 
 _INA_NAMES = {
     **dict.fromkeys(ANY_SPEECH, "speech"),
+    **{tag: tag.removesuffix("_voice") for tag in VOICES},
     "music": "music",
     "noise": "noise",
     **dict.fromkeys(("silence", "missing"), "noEnergy"),

@@ -16,6 +16,8 @@ class Format(NamedTuple):
     """With one, `writer` gives the text of one recording's file. Without, it acts as `files`."""
     by_confidence: bool = False
     """Whether the least confident recordings come first."""
+    by_voice: bool = False
+    """Whether talk is cut and named by its voice's tag."""
 
     def files(
         self, recordings: Iterable["Exported"], mirror: "Mirror", audio_url: str | None
@@ -30,7 +32,8 @@ class Format(NamedTuple):
 FORMATS = {
     "audacity": Format("formats:audacity", ".txt"),
     "mirex": Format("formats:mirex", ".txt"),
-    "ina": Format("formats:ina", ".csv"),
+    "ina": Format("formats:ina", ".csv", by_voice=True),
+    "ina-speech": Format("formats:ina", ".csv"),
     "textgrid": Format("formats:textgrid", ".TextGrid"),
     "rttm": Format("formats:rttm", ".rttm"),
     "vtt": Format("formats:vtt", ".vtt"),

@@ -1,11 +1,14 @@
 """Labelled spans of one recording, and what exports do to them before writing."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
 from airsift.labels import ANY_SPEECH
+
+VOICES = ("female_voice", "male_voice")
 
 
 class Span(NamedTuple):
@@ -27,6 +30,28 @@ def renamed(spans: Iterable[Span], names: Mapping[str, str]) -> list[Span]:
             joined.append(Span(start_s, end_s, name))
         previous = label
     return joined
+
+
+def by_voice(spans: Iterable[Span]) -> list[Span]:
+    """Segments and `VOICES` tags, in time order -> the segments, with talk named by its voice."""
+    segments: list[Span] = []
+    voices: list[Span] = []
+    for span in spans:
+        (voices if span.label in VOICES else segments).append(span)
+    cut, ends = [], [voice.end_s for voice in voices]
+    for segment in segments:
+        if not voices or segment.label not in ANY_SPEECH:
+            cut.append(segment)
+            continue
+        start_s, index = segment.start_s, bisect_right(ends, segment.start_s)
+        while start_s < segment.end_s and index < len(voices):
+            end_s = min(ends[index], segment.end_s)
+            # One voice runs on from `speech` into `both`.
+            if cut and (cut[-1].label, cut[-1].end_s) == (voices[index].label, start_s):
+                start_s = cut.pop().start_s
+            cut.append(Span(start_s, end_s, voices[index].label))
+            start_s, index = end_s, index + 1
+    return cut
 
 
 def spans_of_talk(

@@ -17,7 +17,7 @@ from airsift.results.query.part_store import PartStore
 from airsift.results.query.periods import local_days
 from airsift.results.query.repeats import IS_DATED, REPEATS
 from airsift.results.query.selection import Selection, literal
-from airsift.results.query.views import SHARE_VIEWS, VIEWS
+from airsift.results.query.views import PERIOD_VIEWS, VIEWS
 from airsift.storage.locations import PathOrUrl
 from airsift.tables.reading import open_tables
 from airsift.tables.registry import FORMAT_VERSION, SCHEMAS
@@ -101,7 +101,7 @@ def narrow(db: DuckDBPyConnection, selection: Selection) -> None:
 def add_views(db: DuckDBPyConnection, names: Collection[str]) -> None:
     if any("internal.repeats" in VIEWS[name] for name in names):
         db.execute(f"CREATE TABLE internal.repeats AS {REPEATS}")
-    if any(name in SHARE_VIEWS for name in names):
+    if any(name in PERIOD_VIEWS for name in names):
         [(first_s, last_s)] = db.sql(
             "SELECT min(epoch(aired_at)), max(epoch(aired_at) + coalesce(duration_s, 0)) "
             f"FROM recordings WHERE {IS_DATED}"

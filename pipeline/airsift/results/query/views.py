@@ -66,6 +66,34 @@ def _shares(grain: str) -> str:
     FROM seconds GROUP BY station, {keys} ORDER BY station, {grain}"""
 
 
+def _tags(grain: str) -> str:
+    """A tag's time is cut at the edges of periods, and set against what was recorded in each."""
+    keys = "hour, day" if grain == "hour" else grain
+    return f"""
+    WITH periods AS NOT MATERIALIZED (
+        SELECT *, {_slots("opens", "closes", grain)} FROM ({PERIODS[grain]})),
+    spans AS NOT MATERIALIZED (
+        SELECT station, tag, if({IS_DATED}, aired_at, NULL) AS aired_at,
+               end_s - start_s AS whole_s, {_after("aired_at", "whole_s")} AS ends_at
+        FROM {counted_once("tags")}),
+    cuts AS (
+        SELECT station, {keys}, tag,
+               {_seconds("greatest(aired_at, opens)", "least(ends_at, closes)")} AS cut
+        FROM (SELECT *, {_slots("aired_at", "ends_at", grain)} FROM spans) AS spans
+        JOIN periods USING (slot)
+        WHERE aired_at < closes AND ends_at > opens
+          AND slot = greatest(spans.first_slot, periods.first_slot)
+        UNION ALL BY NAME
+        SELECT station, tag, whole_s AS cut FROM spans WHERE aired_at IS NULL),
+    totals AS (SELECT station, {keys}, tag, sum(cut) AS total FROM cuts GROUP BY ALL)
+    SELECT totals.* EXCLUDE (total), round(total, 3) AS seconds,
+           round(total / recorded_s, 6) AS share
+    FROM totals JOIN ({_shares(grain)}) AS shares
+      ON totals.station IS NOT DISTINCT FROM shares.station
+     AND totals.{grain} IS NOT DISTINCT FROM shares.{grain}
+    ORDER BY totals.station, totals.{grain}, tag"""
+
+
 def _slots(start: str, end: str, grain: str) -> str:
     """A row for each fixed slot of time that a span touches.
 
@@ -142,8 +170,9 @@ _COVERAGE_OVERLAPS = f"""
     FROM ({_NEIGHBOURS})
     WHERE covered_to IS NOT NULL AND duration_s >= {SHORTEST_S} ORDER BY station, aired_at"""
 
-SHARE_VIEWS = {f"shares_by_{grain}": _shares(grain) for grain in GRAINS}
-VIEWS = SHARE_VIEWS | {
+PERIOD_VIEWS = {f"shares_by_{grain}": _shares(grain) for grain in GRAINS}
+PERIOD_VIEWS |= {f"tags_by_{grain}": _tags(grain) for grain in GRAINS}
+VIEWS = PERIOD_VIEWS | {
     "dead_air": _DEAD_AIR,
     "coverage_gaps": _COVERAGE_GAPS,
     "coverage_overlaps": _COVERAGE_OVERLAPS,
