@@ -43,7 +43,7 @@ def test_failed_recordings_give_status_3_every_time(tmp_path):
         ("label nothing.wav -o out", "nothing.wav: no such file"),
         ("label 0000.wav", "Missing option"),
         ("label 0000.wav -o 0000.wav", "cannot be written"),
-        ("label 0000.wav -o out --model best", "The shipped models are default, knn-bn, c45"),
+        ("label 0000.wav -o out --model best", "The shipped models are default, large, knn-bn"),
         ("label 0000.wav -o out --model 0000.wav", "not an airsift model file"),
         ("label 0000.wav -o out --workers 0", "--workers is 1 or more"),
         ("label 0000.wav -o out --shard-seconds 0", "--shard-seconds is more than 0"),
