@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -8,6 +9,8 @@ from tests.support.servers import aws_environment, minio_server
 from tests.support.stores import locate
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# A shell's background job ignores Ctrl-C, and the processes that tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
