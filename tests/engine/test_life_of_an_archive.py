@@ -135,8 +135,8 @@ def test_forgetting_by_pattern_and_what_is_gone(place):
     assert airsift.forget(out, gone=True, dry_run=True).recordings == names[1:2]
     assert len(rows(out, "recordings")) == 3
     assert airsift_cli("forget", out, "--gone").stdout.split() == names[1:2]
-    for table in contents(out).values():
-        assert {row["recording"] for row in table} == set(names[2:])
+    airsift.label(names[2:], f"{place}/fresh")
+    assert contents(out) == contents(f"{place}/fresh")
     for wrong in ((), "nothing.wav"):
         with pytest.raises(airsift.UsageError):
             airsift.forget(out, wrong)

@@ -98,7 +98,7 @@ def test_daily_runs_leave_few_parts(tmp_path, monkeypatch):
         put_clips(tmp_path / "in", 2, first=2 * day)
         airsift.label(tmp_path / "in", tmp_path / "out", model="knn-bn")
     airsift.label(tmp_path / "in", tmp_path / "clean", model="knn-bn")
-    assert [len(part_files(tmp_path / "out", table)) for table in TABLES] == [2, 2, 2]
+    assert {len(part_files(tmp_path / "out", table)) for table in TABLES} == {2}
     assert contents(tmp_path / "out") == contents(tmp_path / "clean")
 
 
