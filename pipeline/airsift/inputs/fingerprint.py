@@ -27,7 +27,7 @@ def with_fingerprints(sources: Sequence[Source], aws: AwsSettings) -> list[Sourc
         if source.fingerprint or not source.size:
             return source
         try:
-            location = replace(source.location, aws=aws, fails_fast=True)
+            location = replace(source.location, aws=aws)
             return source._replace(fingerprint=_fingerprint(location, source.size))
         except CredentialsError:
             raise
