@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from airsift.commands.rerun import Rerun
+from airsift.commands.summary import skipped_text
 from airsift.inputs.sources import Source
 from airsift.storage.locations import Location
 from airsift.tables.done_index import DoneIndex
@@ -41,7 +42,7 @@ class Forecast:
             if minutes > 2
             else f"{self.estimated_s:.0f} s"
         )
-        skipped = ", ".join(f"{count:,} {why}" for why, count in self.skipped.items())
+        skipped = skipped_text(self.skipped)
         lines = [
             f"Recordings: {', '.join(counts)}",
             f"To read: {self.bytes / 1e6:,.1f} MB, in about {time}",

@@ -39,8 +39,12 @@ class Summary(Tally):
             * (self.same_start > 0),
             "Given a new station or air time": f"{self.restamped:,}" * (self.restamped > 0),
             "Not matched by the path pattern": f"{self.unmatched:,}" * (self.unmatched > 0),
-            "Skipped": ", ".join(f"{count:,} {why}" for why, count in self.skipped.items()),
+            "Skipped": skipped_text(self.skipped),
             "Took": f"{self.elapsed_s:,.1f} s{speed}",
             "Tables": f"{self.out}/{{{','.join(SCHEMAS)}}}",
         }
         return "\n".join([super().__str__(), *(f"{k}: {v}" for k, v in notes.items() if v)])
+
+
+def skipped_text(skipped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {why}" for why, count in skipped.items())

@@ -74,7 +74,7 @@ class Listing:
             is_alike = not any(name.startswith(f"{one.name}/") for name in self._rules.by_input)
             for path, source in self._found(one):
                 rule = own_rule if is_alike else self._rules.rule_for(source.name)
-                yield self._stamped(source, path, rule.pattern) if rule.path_pattern else source
+                yield self._stamped(source, path, pattern) if (pattern := rule.pattern) else source
 
     def covers(self, name: str) -> bool:
         """Whether the listing would have held that recording, were it there."""
@@ -88,8 +88,8 @@ class Listing:
             if one.kind in ("directory", "archive")
         )
 
-    def _stamped(self, source: Source, path: str, pattern: PathPattern | None) -> Source:
-        matched = pattern and pattern.match(printable(path))
+    def _stamped(self, source: Source, path: str, pattern: PathPattern) -> Source:
+        matched = pattern.match(printable(path))
         self.unmatched += matched is None
         if not (matched or self._is_pattern_given):
             return source  # a pattern that is only remembered erases nothing
