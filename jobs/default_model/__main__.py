@@ -1,6 +1,6 @@
 """Makes the shipped `default` and `large` models. See docs/model-card.md for what it needs.
 
-    python -m jobs.default_model CORPUS.csv YAMNET.tflite FOLDER
+    python -m jobs.default_model CORPUS.csv YAMNET.tflite FOLDER [--licensed-only]
 
 It keeps each stage's work in FOLDER, and resumes from there.
 """
@@ -20,20 +20,22 @@ from airsift.models.net.augment.pool import KINDS, Clip, ClipPool, build_pool
 from airsift.models.net.large import Large
 from airsift.models.net.model import Net
 from airsift.models.net.validation import calibrate
-from airsift.models.store import load_model, save_model
+from airsift.models.store import save_model
 from jobs.default_model import distil, head
 from jobs.default_model.clips import load_clips, seconds_by_kind
+from jobs.default_model.corpus import unlicensed_songs
 from jobs.default_model.gather import gather
 from jobs.default_model.teacher_set import TeacherSet, make_shards
 from jobs.default_model.waveforms import WaveformMixer
 from jobs.default_model.yamnet import Yamnet
 
 SEED = 1
-STEPS = 900
+STEPS = 20_000
+UNLICENSED_FROM_STEP = 17_000
+"""The songs that state no licence join late, so a run without them shares every earlier step."""
 PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.8, 0.7), 1.8
 CALIBRATION_RECORDINGS = 250
-START = Path(__file__).with_name("start.airsift")
-VARIANTS = {"speech": 1.15, "instrumental": 0.8, "song": 3.5, "a-cappella": 1.6, "rap": 1}
+VARIANTS = {"speech": 1.5, "instrumental": 1, "song": 6, "a-cappella": 2.4, "rap": 1}
 VARIANTS |= {"made-singing": 0.9, "noise": 1.3, "vocal": 1.6, "laughter": 2.5, "applause": 4}
 VARIANTS |= {"crowd": 4}
 """How many times each clip of a kind is in the pool: once as it is, and then varied."""
@@ -61,7 +63,7 @@ def calibrated(net: Net, clips: list[Clip]) -> Net:
     return calibrate(net, scored)
 
 
-def main(corpus: Path, yamnet: Path, folder: Path) -> None:
+def main(corpus: Path, yamnet: Path, folder: Path, licensed_only: bool) -> None:
     training, held_out = load_clips(gather(corpus, Yamnet(yamnet), folder))
     fork = multiprocessing.get_context("fork")
     shards = (WaveformMixer(training), yamnet, folder / "teacher", distil.shards_by(STEPS), SEED)
@@ -71,9 +73,12 @@ def main(corpus: Path, yamnet: Path, folder: Path) -> None:
     ]
     for process in teachers:
         process.start()
+    pool = late_pool = pool_of(training)
+    if not licensed_only:
+        songs = [clip for clip in training if clip.kind == "song"] + unlicensed_songs(corpus)
+        late_pool = pool | {"song": pool_of(songs)["song"]}
     net = distil.distil(
-        load_model(START).model,
-        pool_of(training),
+        lambda step: late_pool if step > UNLICENSED_FROM_STEP else pool,
         TeacherSet(folder / "teacher"),
         steps=STEPS,
         seed=SEED,
@@ -84,7 +89,7 @@ def main(corpus: Path, yamnet: Path, folder: Path) -> None:
     net = replace(net, prior_log_odds=PRIOR_LOG_ODDS, singing_discount=SINGING_DISCOUNT)
     large = Large(**vars(net), head=head.train_head(encoded_set(training, folder), SEED))
     hours = {kind: round(total / 3600, 2) for kind, total in seconds_by_kind(training).items()}
-    facts = {"from": START.name, "hours": hours, "steps": STEPS, "seed": SEED}
+    facts = {"licensed_only": licensed_only, "hours": hours, "steps": STEPS, "seed": SEED}
     for name, model in {"default": net, "large": large}.items():
         save_model(
             calibrated(model, held_out), SHIPPED_FOLDER / f"{name}.airsift", trained_on=facts
@@ -94,4 +99,4 @@ def main(corpus: Path, yamnet: Path, folder: Path) -> None:
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     torch.set_num_threads(1)
-    main(*map(Path, sys.argv[1:]))
+    main(*map(Path, sys.argv[1:4]), licensed_only="--licensed-only" in sys.argv)

@@ -18,8 +18,8 @@ from jobs.default_model.waveforms import WaveformMixer
 
 SHARES = {"speech": 44, "instrumental": 7, "song": 8, "a-cappella": 10, "made-singing": 3}
 SHARES |= {"rap": 2, "noise": 12, "vocal": 8, "laughter": 3, "applause": 2, "crowd": 1}
-SHARDS, SHARD_BLOCKS = 8, 500
-STEPS, BATCH = 900, 48
+SHARDS, SHARD_BLOCKS = 24, 500
+STEPS, BATCH = 2500, 48
 CELLS = BLOCK_S * CELLS_PER_S
 
 _RECORD = np.dtype(

@@ -18,8 +18,8 @@ from airsift.models.net.augment.pool import KINDS, SAME_VOICE_SPEED, Clip, at_sp
 from airsift.models.net.outputs.base import Truth
 from jobs.default_model.recorded import UNLABELLED
 
-SHARES = {"speech": 34, "instrumental": 10, "song": 8, "a-cappella": 10, "made-singing": 4}
-SHARES |= {"rap": 3, "noise": 13, "vocal": 8, "laughter": 2, "applause": 1, "crowd": 1}
+SHARES = {"speech": 34, "instrumental": 10, "song": 9, "a-cappella": 10, "made-singing": 4}
+SHARES |= {"rap": 2, "noise": 13, "vocal": 8, "laughter": 2, "applause": 1, "crowd": 1}
 SHARES |= {UNLABELLED: 6}
 BED_SHARES = {"instrumental": 9, "song": 1}
 BACKGROUND_SHARES = {"noise": 85, "crowd": 5, "applause": 5, "laughter": 5}
@@ -57,7 +57,7 @@ class WaveformMixer:
 
         bed_db = 0.0
         if kind == "speech" and rng.random() < 0.36:
-            label, bed_db = Label.BOTH, rng.triangular(-29, -11, 10)
+            label, bed_db = Label.BOTH, rng.triangular(-30, -11, 13)
             add(self._pick(BED_SHARES, rng), bed_db)
         elif kind in VOICES and rng.random() < 0.45:
             add("instrumental", rng.uniform(-10, 7))

@@ -27,6 +27,8 @@ log = logging.getLogger("airsift")
 BATCH_TICKS = 2400
 MIXTURE_TICKS = (120, 120, 120, 100, 100, 80, 50, 40, 30, 20)
 """Short mixtures teach the net to work on short clips."""
+LAST_RATE = 0.15
+"""Of the peak."""
 SAVE_EVERY = 100
 FIRST_REPORT_S, LONGEST_REPORT_GAP_S = 2, 30
 
@@ -83,20 +85,18 @@ def fit(
     checkpoint: Path | None = None,
     data_key: object = None,
     drawing_processes: int = 0,
-    last_rate: float = 0.25,
 ) -> Module:
-    """The running average of the weights over the last hundred steps, or fewer in a short run.
+    """The running average of the weights over the last 400 steps, or fewer in a short run.
 
-    The learning rate ends at `last_rate` times its peak. A checkpoint is resumed only by a run
-    with the same seed and `data_key`.
+    A checkpoint is resumed only by a run with the same seed and `data_key`.
     """
     average = AveragedModel(
         module,
-        multi_avg_fn=get_ema_multi_avg_fn(1 - np.clip(7 / steps, 0.01, 1)),
+        multi_avg_fn=get_ema_multi_avg_fn(1 - np.clip(7 / steps, 0.0025, 1)),
         use_buffers=True,
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps, last_rate))
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, steps))
         for optimiser in optimisers
     ]
     stateful: list[Any] = [module, average, *optimisers, *schedules]
@@ -168,11 +168,11 @@ def _saved_states(checkpoint: Path, run: list[Any]) -> list[Any]:
     return states
 
 
-def _rate(step: int, steps: int, last_rate: float) -> float:
+def _rate(step: int, steps: int) -> float:
     """A short warm-up, a plateau, and a fall that stops well short of zero.
 
     The running average settles the weights instead. A net taken to the foot of the fall knows its
     few songs by heart, and takes other rap for talk.
     """
-    falling = last_rate + (1 - last_rate) * (1 - step / steps) / 0.3
+    falling = LAST_RATE + (1 - LAST_RATE) * (1 - step / steps) / 0.3
     return min((step + 1) / min(steps / 15 + 1, 50), 1, falling)

@@ -23,6 +23,8 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         for matrix in group["params"]:
+            if matrix.grad is None:
+                continue
             mean = self.state[matrix].setdefault("mean", torch.zeros_like(matrix))
             mean.lerp_(matrix.grad, 1 - MOMENTUM)
             update = _orthogonalised(matrix.grad.lerp(mean, MOMENTUM))

@@ -87,11 +87,10 @@ class Network(nn.Module):
         return Net(weights, self.outputs)
 
     @classmethod
-    def from_net(cls, net: Net, more_outputs: tuple[str, ...] = ()) -> Self:
-        network = cls(net.outputs + more_outputs, batch_norm=False)
+    def from_net(cls, net: Net) -> Self:
+        network = cls(net.outputs, batch_norm=False)
         with torch.no_grad():
             for index, convolution in enumerate(network.convolutions):
                 for name, tensor in zip(("weight", "bias"), convolution.folded(), strict=True):
-                    values = torch.tensor(net.weights[f"{name}{index}"])
-                    tensor.zero_()[: len(values)] = values
+                    tensor.copy_(torch.tensor(net.weights[f"{name}{index}"]))
         return network

@@ -28,13 +28,13 @@ Source = tuple[str, Floats]
 
 LABEL_SHARES = {Label.SPEECH: 30, Label.MUSIC: 34, Label.BOTH: 23, Label.NOISE: 13}
 TALK_SHARES = {"speech": 50, "female": 25, "male": 25}
-MUSIC_SHARES = {"instrumental": 30, "song": 22, "a-cappella": 22, "made-singing": 17, "rap": 9}
+MUSIC_SHARES = {"instrumental": 31, "song": 26, "a-cappella": 22, "made-singing": 15, "rap": 6}
 BED_SHARES = {"instrumental": 90, "song": 10}
 NOISE_SHARES = {"noise": 40, "vocal": 22, "laughter": 8, "applause": 9, "crowd": 4}
 NOISE_SHARES |= {"static": 7, "hum": 5, "tone": 5}
 BACKGROUND_SHARES = {"static": 45, "noise": 30, "hum": 11, "tone": 2}
 BACKGROUND_SHARES |= {"applause": 4, "crowd": 3, "laughter": 4, "vocal": 1}
-BED_DB = (-32, -14, 8)
+BED_DB = (-32, -13, 13)
 """The least, likeliest and greatest level of music under speech, relative to the speech."""
 SHORTEST_SPAN = 14
 """In ticks. Any shorter gap in speech is a pause, and belongs to it."""

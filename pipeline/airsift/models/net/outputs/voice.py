@@ -30,4 +30,5 @@ def _tags(log_odds: Floats, labels: Labels) -> dict[str, Floats]:
     }
 
 
-FEMALE = Output("female", _target, needs=("female", "male"), weight=1.5, tags=_tags)
+# Few ticks have a known sex, so each counts for more.
+FEMALE = Output("female", _target, needs=("female", "male"), weight=3.5, tags=_tags)
