@@ -38,7 +38,12 @@ def shards_by(step: int) -> int:
 
 
 def distil(
-    pool_at: Callable[[int], ClipPool], teacher_set: TeacherSet, *, steps: int, seed: int, checkpoint: Path
+    pool_at: Callable[[int], ClipPool],
+    teacher_set: TeacherSet,
+    *,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
 ) -> Net:
     torch.manual_seed(seed)
     network = Network(tuple(OUTPUTS))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from airsift.analysis.damage import describe_damage
 from airsift.analysis.extract import Scorer, ShardResult
 from airsift.analysis.pieces import Pieces, pieces_of, span_means
 from airsift.analysis.segments import TickSpans, segments_of, with_content
@@ -15,8 +16,6 @@ from airsift.errors import RecordingError
 from airsift.features.frames import Floats
 from airsift.labels import Label
 from airsift.models.base import FrameModel, Model, PieceModel, Prediction
-
-_HOLES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def reduce_recording(result: ShardResult, model: Model, settings: Settings) -> L
     return Labelled(
         facts=result.facts,
         duration_s=result.end_s,
-        damage=_damage(result),
+        damage=describe_damage(result),
         clock_jumps=result.ending.clock_jumps if result.ending else 0,
         pieces=pieces,
         speech=speech,
@@ -110,21 +109,3 @@ def _music_db(by_tick: Floats | None, segments: TickSpans) -> Floats:
     starts = np.cumsum(segments.ticks) - segments.ticks
     means = np.nan if by_tick is None else span_means(by_tick, starts)
     return np.where(segments.labels == Label.BOTH, means, np.nan).astype(np.float32)
-
-
-def _damage(result: ShardResult) -> str | None:
-    # A capture also starts inside a frame or two, which is no loss worth a report.
-    starts_by_s = (result.ending.lead_s if result.ending else 0) + 0.5
-    lost = [(start, end) for start, end in result.holes if start > 0 or end > starts_by_s]
-    notes = []
-    if lost:
-        places = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in lost[:_HOLES_NAMED])
-        more = f" and in {len(lost) - _HOLES_NAMED} more places" * (len(lost) > _HOLES_NAMED)
-        total_s = sum(end - start for start, end in lost)
-        notes.append(f"{total_s:.1f} s of audio is lost or damaged, from {places}{more}")
-    if result.ending and result.ending.shortfall_s:
-        notes.append(
-            f"the audio stops at {result.end_s:.1f} s, about {result.ending.shortfall_s:.0f} s "
-            "before the end that the file declares or its size suggests"
-        )
-    return "; ".join(notes) or None
