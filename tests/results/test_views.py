@@ -102,6 +102,44 @@ def test_tags_are_split_at_the_edges_of_periods_and_set_against_all_that_was_rec
     assert rows(out, sql.format("day")) == [(1500, 0.416667)]
 
 
+def test_music_is_foreground_background_or_of_unknown_level(tmp_path):
+    runs = [("music", 100), ("both", 40, 1, 0.1), ("both", 20, 1, 0), ("both", 7), ("speech", 9)]
+    made = {
+        "/within": Made(runs, "a", "2020-01-01T00:00Z"),
+        "/crossing": Made(runs, "b", "2020-01-01T23:58Z"),
+        "/nameless": Made(runs, None, "2020-01-01T00:00Z"),
+        "/undated": Made(runs, "c"),
+        "/old": Made([("music", 5), ("both", 8)], "d"),
+    }
+    sql = "SELECT station, foreground_s, background_s, unknown_level_s FROM shares_by_{}"
+    whole = [("c", 140, 20, 7), ("d", 5, 0, 8), (None, 140, 20, 7)]
+    split = [("a", 140, 20, 7), ("b", 120, 0, 0), ("b", 20, 20, 7), *whole]
+    out = write_tables(tmp_path, made)
+    assert rows(out, sql.format("hour")) == rows(out, sql.format("day")) == split
+    assert rows(out, sql.format("month")) == [("a", 140, 20, 7), ("b", 140, 20, 7), *whole]
+
+
+def test_a_cue_is_unbroken_music_and_runs_on_from_one_file_into_the_next(tmp_path):
+    first = [("music", 10), ("speech", 0.5), ("both", 9.5, 1, -9), ("music", 40.05)]
+    made = {
+        "/1": Made(first, "a", "2020-01-01T00:00Z"),
+        "/2": Made([("both", 70, 1, 3)], "a", "2020-01-01T00:01Z"),
+        "/3": Made([("speech", 10), ("both", 5), ("music", 40)], "a", "2020-01-01T00:02Z"),
+        "/4": Made([("music", 2)], "a", "2020-01-01T00:03Z"),
+        "/other": Made([("music", 3)], "b", "2020-01-01T00:03:02Z"),
+        "/undated1": Made([("music", 8), ("both", 1, 1, -20)], "b"),
+        "/undated2": Made([("speech", 9), ("music", 4)], "b"),
+    }
+    assert rows(write_tables(tmp_path, made), "FROM music_cues") == [
+        ("a", at("00:00"), at("00:00:10"), 10, 10, 0, 0, "/1", 0),
+        ("a", at("00:00:10.5"), at("00:02:55"), 164.5, 150, 9.5, 5, "/1", 10.5),
+        ("a", at("00:03"), at("00:03:02"), 2, 2, 0, 0, "/4", 0),
+        ("b", at("00:03:02"), at("00:03:05"), 3, 3, 0, 0, "/other", 0),
+        ("b", None, None, 9, 8, 1, 0, "/undated1", 0),
+        ("b", None, None, 4, 4, 0, 0, "/undated2", 9),
+    ]
+
+
 def test_dead_air_runs_on_from_one_file_into_the_next(tmp_path):
     opening = [("silence", 3), ("music", 30), ("silence", 4), ("speech", 1), ("silence", 6)]
     made = {

@@ -31,14 +31,14 @@ ERRORS = ("no audio stream", "the file is empty", "not a format that holds audio
 
 
 class Made(NamedTuple):
-    """One recording. `runs` are (label, seconds) or (label, seconds, confidence); none: failed."""
+    """One recording. Each of `runs` is (label, seconds[, confidence[, music_db]]); none: failed."""
 
     runs: list
     station: str | None = None
     aired_at: str | None = None
     error: str | None = None
     tags: tuple = ()
-    """Each is (tag, start, end)."""
+    """Each is (tag, start, end[, confidence])."""
 
 
 def write_part(out, table, part, rows):
@@ -59,16 +59,16 @@ def write_tables(out, made):
         start_us = aired_at and round(datetime.fromisoformat(aired_at).timestamp() * 1e6)
         shared = {"recording": name, "station": station}
         totals, now = dict.fromkeys(SHOWN_LABELS, 0.0), 0.0
-        for label, seconds, confidence, *_ in ((*run, 0.9) for run in runs):
-            span = {"start_s": now, "end_s": now + seconds}
-            on_air = start_us and start_us + round(now * 1e6)
+        for label, seconds, *more in runs:
+            span = {"start_s": now, "end_s": now + seconds, "label": label, "confidence": 0.9}
+            span |= zip(("confidence", "music_db"), more, strict=False)
             segments.append(
-                {**shared, **span, "label": label, "confidence": confidence, "aired_at": on_air}
+                {**shared, **span, "aired_at": start_us and start_us + round(now * 1e6)}
             )
             totals[label] += seconds
             now += seconds
-        for tag, start_s, end_s in tagged:
-            span = {"start_s": start_s, "end_s": end_s, "tag": tag, "confidence": 0.9}
+        for tag, start_s, end_s, confidence, *_ in ((*one, 0.9) for one in tagged):
+            span = {"start_s": start_s, "end_s": end_s, "tag": tag, "confidence": confidence}
             tags.append(
                 {**shared, **span, "aired_at": start_us and start_us + round(start_s * 1e6)}
             )
@@ -117,6 +117,8 @@ def _invent(rng, station, talk, hours, hour_s):
         "confidence": rng.beta(9, 1, labels.size).round(3),
         "station": pa.repeat(station, labels.size),
         "aired_at": _instants(hours[:, None] * 3600 + edges[:, :-1]),
+        # From -16 to 4 dB.
+        "music_db": pa.array((lengths.ravel() % 2 * 10 - 16).round(1), mask=labels.ravel() != 2),
     }
     totals = {label: (lengths * (labels == i)).sum(1) for i, label in enumerate(SHOWN_LABELS)}
     totals["duration"] = edges[:, -1]

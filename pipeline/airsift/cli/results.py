@@ -56,7 +56,7 @@ def query(
     Tables: recordings, segments, tags, features.
 
     Views: shares_by_hour, shares_by_day, shares_by_month, tags_by_hour, tags_by_day,
-    tags_by_month, dead_air, coverage_gaps, coverage_overlaps.
+    tags_by_month, music_cues, dead_air, coverage_gaps, coverage_overlaps.
     """
     from airsift.results.query.printing import write_rows
     from airsift.results.query.query import answer

@@ -8,10 +8,13 @@ SHORTEST_S = 5
 """Shorter silences and gaps are a broadcast's or a logger's normal breathing."""
 
 SEAM_S = 1
-"""Silences this close together, at the end of one file and the start of the next, are one."""
+"""Stretches this close together, at the end of one file and the start of the next, are one."""
 
 _GROUPS: dict[str, tuple[str, ...]] = {label: (label,) for label in SHOWN_LABELS}
 _GROUPS |= {"any_speech": ANY_SPEECH, "any_music": ANY_MUSIC}
+
+# Neither holds where the model does not estimate the music's level.
+_IS_OVER, _IS_UNDER = "music_db > 0", "music_db <= 0"
 
 
 def each_label(template: str) -> str:
@@ -19,10 +22,11 @@ def each_label(template: str) -> str:
     return ", ".join(template.format(label) for label in SHOWN_LABELS)
 
 
-def _shares(grain: str) -> str:
+def _shares(grain: str, *, with_levels: bool = True) -> str:
     """Most recordings lie within one period, and their totals serve: no segment is read.
 
-    Filters on station and period reach both scans, so that a day of one station reads one part.
+    Only the music's level is not among those totals. Filters on station and period reach every
+    scan, so that a day of one station reads one part.
     """
     keys = "hour, day" if grain == "hour" else grain
     sums = {
@@ -32,6 +36,10 @@ def _shares(grain: str) -> str:
     whole = f"sum({' + '.join(f'{label}_s' for label in SHOWN_LABELS)})"
     totals = (f"round({total}, 3) AS {name}_s" for name, total in sums.items())
     shares = (f"round({total} / {whole}, 6) AS {name}_share" for name, total in sums.items())
+    levels = f"""
+        UNION ALL BY NAME
+        SELECT wholes.station, {keys}, {_over_and_under("end_s - start_s")}
+        FROM wholes JOIN segments USING (recording) WHERE music_db IS NOT NULL GROUP BY ALL"""
     return f"""
     WITH periods AS NOT MATERIALIZED (
         SELECT *, {_slots("opens", "closes", grain)} FROM ({PERIODS[grain]})),
@@ -50,20 +58,33 @@ def _shares(grain: str) -> str:
         WHERE aired_at < closes AND ends_at > opens
           AND slot = greatest(spans.first_slot, periods.first_slot)),
     cuts AS (
-        SELECT placed.station, {keys}, label, least(end_s, to_s) - greatest(start_s, from_s) AS cut
+        SELECT placed.station, {keys}, label, music_db,
+               least(end_s, to_s) - greatest(start_s, from_s) AS cut
         FROM placed JOIN segments USING (recording)
         WHERE NOT is_within AND least(end_s, to_s) > greatest(start_s, from_s)),
+    wholes AS NOT MATERIALIZED (
+        FROM placed WHERE is_within UNION ALL BY NAME FROM spans WHERE aired_at IS NULL),
     seconds AS (
-        SELECT station, {keys}, {each_label("coalesce({0}_s, 0) AS {0}_s")}
-        FROM placed WHERE is_within
+        SELECT station, {keys}, {each_label("coalesce({0}_s, 0) AS {0}_s")},
+               0 AS over_s, 0 AS under_s
+        FROM wholes
         UNION ALL BY NAME
-        SELECT station, {keys}, {each_label("sum(if(label = '{0}', cut, 0)) AS {0}_s")}
-        FROM cuts GROUP BY ALL
-        UNION ALL BY NAME
-        SELECT station, {each_label("coalesce({0}_s, 0) AS {0}_s")}
-        FROM spans WHERE aired_at IS NULL)
-    SELECT station, {keys}, round({whole}, 3) AS recorded_s, {", ".join([*totals, *shares])}
+        SELECT station, {keys}, {each_label("sum(if(label = '{0}', cut, 0)) AS {0}_s")},
+               {_over_and_under("cut")}
+        FROM cuts GROUP BY ALL {levels * with_levels})
+    SELECT station, {keys}, round({whole}, 3) AS recorded_s, {", ".join([*totals, *shares])},
+           round(sum(music_s) + sum(over_s), 3) AS foreground_s,
+           round(sum(under_s), 3) AS background_s,
+           round(abs(sum(both_s) - sum(over_s + under_s)), 3) AS unknown_level_s
     FROM seconds GROUP BY station, {keys} ORDER BY station, {grain}"""
+
+
+def _over_and_under(seconds: str) -> str:
+    """The totals of `both` in which the music is known to be over the talk, and under it."""
+    return (
+        f"sum(if({_IS_OVER}, {seconds}, 0)) AS over_s, "
+        f"sum(if({_IS_UNDER}, {seconds}, 0)) AS under_s"
+    )
 
 
 def _tags(grain: str) -> str:
@@ -75,7 +96,7 @@ def _tags(grain: str) -> str:
     spans AS NOT MATERIALIZED (
         SELECT station, tag, if({IS_DATED}, aired_at, NULL) AS aired_at,
                end_s - start_s AS whole_s, {_after("aired_at", "whole_s")} AS ends_at
-        FROM {counted_once("tags")}),
+        FROM {counted_once("tags")} SEMI JOIN recordings USING (recording)),
     cuts AS (
         SELECT station, {keys}, tag,
                {_seconds("greatest(aired_at, opens)", "least(ends_at, closes)")} AS cut
@@ -88,7 +109,7 @@ def _tags(grain: str) -> str:
     totals AS (SELECT station, {keys}, tag, sum(cut) AS total FROM cuts GROUP BY ALL)
     SELECT totals.* EXCLUDE (total), round(total, 3) AS seconds,
            round(total / recorded_s, 6) AS share
-    FROM totals JOIN ({_shares(grain)}) AS shares
+    FROM totals JOIN ({_shares(grain, with_levels=False)}) AS shares
       ON totals.station IS NOT DISTINCT FROM shares.station
      AND totals.{grain} IS NOT DISTINCT FROM shares.{grain}
     ORDER BY totals.station, totals.{grain}, tag"""
@@ -115,31 +136,53 @@ def _seconds(start: str, end: str) -> str:
     return f"(epoch_us({end}) - epoch_us({start})) / 1e6"
 
 
-# With no air time, each recording is a timeline of its own.
-_DEAD_AIR = f"""
-    WITH silences AS (
-        SELECT station, recording, start_s, first_s,
-               if(aired_at IS NULL, recording, '') AS timeline,
-               aired_at, coalesce(epoch(aired_at), start_s) AS opens,
-               opens + end_s - start_s AS closes
-        FROM {counted_once("segments")} WHERE label = 'silence'),
+def _stretches(labels: tuple[str, ...], **totals: str) -> str:
+    """A row for each unbroken run of `labels`, followed from one recording into the next.
+
+    Each of `totals` is a condition on segments, and gives a column of their seconds. A seam's gap
+    or overlap goes to the segment after it. With no air time, a recording is a timeline of its own.
+    """
+    sums = "".join(
+        f"round(sum(if({condition}, length_s, 0)), 3) AS {name}, "
+        for name, condition in totals.items()
+    )
+    in_order = "PARTITION BY station, timeline ORDER BY recording_us, recording, start_s"
+    return f"""
+    WITH spans AS (
+        SELECT * REPLACE (if({IS_DATED}, aired_at, NULL) AS aired_at)
+        FROM {counted_once("segments")} WHERE label IN {labels}),
+    placed AS (
+        SELECT *, if(aired_at IS NULL, recording, '') AS timeline,
+               epoch_us(aired_at) - round(start_s * 1e6)::BIGINT AS recording_us,
+               coalesce(epoch(aired_at), start_s) AS opens, opens + end_s - start_s AS closes
+        FROM spans),
     marked AS (
-        SELECT *, coalesce(opens > max(closes) OVER earlier + {SEAM_S}, true)
-                  OR start_s > first_s AS is_first
-        FROM silences
-        WINDOW earlier AS (PARTITION BY station, timeline ORDER BY opens, recording
-                           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)),
-    runs AS (
-        SELECT *, sum(is_first::INT) OVER (
-            PARTITION BY station, timeline ORDER BY opens, recording) AS run
-        FROM marked),
+        SELECT *, lag(closes) OVER in_order AS reached,
+               coalesce(abs(opens - reached) <= if(start_s > first_s, 1e-3, {SEAM_S}), false)
+               AS goes_on,
+               closes - if(goes_on, reached, opens) AS length_s
+        FROM placed WINDOW in_order AS ({in_order})),
+    runs AS (SELECT *, sum((NOT goes_on)::INT) OVER ({in_order}) AS run FROM marked),
     joined AS (
-        SELECT station, min(aired_at) AS aired_at, round(max(closes) - min(opens), 3) AS duration_s,
-               arg_min(recording, opens) AS recording, arg_min(start_s, opens) AS start_s
+        SELECT station, min(aired_at) AS aired_at, round(sum(length_s), 3) AS duration_s, {sums}
+               any_value(recording) FILTER (NOT goes_on) AS recording,
+               any_value(start_s) FILTER (NOT goes_on) AS start_s
         FROM runs GROUP BY station, timeline, run)
     SELECT station, aired_at, {_after("aired_at", "duration_s")} AS ends_at,
-           duration_s, recording, start_s
-    FROM joined WHERE duration_s >= {SHORTEST_S} ORDER BY station, aired_at, recording, start_s"""
+           * EXCLUDE (station, aired_at)
+    FROM joined"""
+
+
+_IN_ORDER = "ORDER BY station, aired_at, recording, start_s"
+
+_DEAD_AIR = f"{_stretches(('silence',))} WHERE duration_s >= {SHORTEST_S} {_IN_ORDER}"
+
+_MUSIC_CUES = _stretches(
+    ANY_MUSIC,
+    foreground_s=f"label = 'music' OR {_IS_OVER}",
+    background_s=_IS_UNDER,
+    unknown_level_s="label = 'both' AND music_db IS NULL",
+)
 
 # Each dated recording, and the one that reaches furthest among those that start before it.
 _NEIGHBOURS = f"""
@@ -173,6 +216,7 @@ _COVERAGE_OVERLAPS = f"""
 PERIOD_VIEWS = {f"shares_by_{grain}": _shares(grain) for grain in GRAINS}
 PERIOD_VIEWS |= {f"tags_by_{grain}": _tags(grain) for grain in GRAINS}
 VIEWS = PERIOD_VIEWS | {
+    "music_cues": f"{_MUSIC_CUES} {_IN_ORDER}",
     "dead_air": _DEAD_AIR,
     "coverage_gaps": _COVERAGE_GAPS,
     "coverage_overlaps": _COVERAGE_OVERLAPS,
