@@ -9,7 +9,7 @@ import airsift
 from airsift.analysis.tags import tags_of
 from airsift.labels import ANY_SPEECH, Label
 from airsift.models.net.outputs import OUTPUTS
-from tests.released.test_format_1 import STORED
+from tests.released.test_formats import STORED
 from tests.support.jobs import put, rows
 from tests.support.media import demo, wav
 
@@ -53,7 +53,9 @@ def test_the_tables_hold_voices_and_levels_but_not_from_a_net_of_format_1(tmp_pa
     assert [[t[c] for c in columns] for t in tags if t["tag"] == "male_voice"] == [
         [s[c] for c in columns] for s in segments[::2]
     ]
-    airsift.label(recording, tmp_path / "old", model=STORED / "finished/_airsift/model.airsift")
+    airsift.label(
+        recording, tmp_path / "old", model=STORED / "format-1/finished/_airsift/model.airsift"
+    )
     assert rows(tmp_path / "old", "tags") == []
     assert {s["music_db"] for s in rows(tmp_path / "old", "segments")} == {None}
 

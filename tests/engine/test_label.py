@@ -202,11 +202,6 @@ def test_relabel_gives_what_label_gives(tmp_path, place):
         assert contents(f"{place}/relabelled") == contents(f"{place}/direct")
 
 
-def test_relabel_refuses_a_model_that_needs_audio(demo_out, tmp_path):
-    with pytest.raises(airsift.UsageError, match="needs audio frames"):
-        airsift.relabel(demo_out, tmp_path, model="default")
-
-
 def test_labelling_imports_no_fitting_library(tmp_path):
     program = (
         "import sys, airsift\n"

@@ -85,7 +85,7 @@ def test_the_head_alone_tells_talk_from_music(weights, large, start_s, heard):
 @pytest.mark.usefixtures("weights")
 def test_only_blocks_that_the_net_doubts_are_scored_again(large):
     frames = frames_of(np.r_[demo(14, 24), fading_bed()])
-    own, reviewed = load_model("default").model.score(frames), large.score(frames)
+    own, reviewed = load_model("default").model.score(frames).ticks, large.score(frames).ticks
     changed = (own != reviewed).reshape(-1, 50, len(large.outputs)).any(axis=1)
     assert not changed[0].any()
     assert 0 < changed.any(axis=1).mean() < 0.7

@@ -11,7 +11,7 @@ from airsift.errors import UsageError
 from airsift.features.frames import frames_of
 from airsift.grid import HALO_S
 from airsift.labels import Label
-from airsift.models.base import DecisionOptions
+from airsift.models.base import DecisionOptions, Scores
 from airsift.models.file import SHIPPED_FOLDER, model_from_bytes, model_to_bytes
 from airsift.models.store import load_model
 from tests.support.media import RATE, demo, tone
@@ -29,6 +29,10 @@ def labels_of(samples):
 def steady(speech, music, ticks):
     """Scores with no hint of a change."""
     return np.tile(np.float32([speech, music, -5, -5]), (ticks, 1))
+
+
+def decide(net, ticks, **biases):
+    return net.decide(Scores.without_embeddings(ticks), DecisionOptions(**biases))
 
 
 def test_the_shipped_file_is_under_5_mb():
@@ -63,34 +67,34 @@ def test_steady_sounds_are_noise(samples):
 @pytest.mark.parametrize("gain", [1e-3, 30])
 def test_gain_changes_no_score(net, gain):
     samples = demo(5, 35)
-    expected = net.score(frames_of(samples))
-    assert net.score(frames_of(samples * gain)) == pytest.approx(expected, abs=0.02)
+    expected = net.score_mel(frames_of(samples).mel).ticks
+    assert net.score_mel(frames_of(samples * gain).mel).ticks == pytest.approx(expected, abs=0.02)
 
 
 def test_no_score_depends_on_sound_beyond_the_halo(net):
     mel = frames_of(demo(0, 35)).mel
-    within = net.score_mel(mel[(15 - HALO_S) * 40 : (25 + HALO_S) * 40])
-    expected = net.score_mel(mel)[150:250]
+    within = net.score_mel(mel[(15 - HALO_S) * 40 : (25 + HALO_S) * 40]).ticks
+    expected = net.score_mel(mel).ticks[150:250]
     assert within[HALO_S * 10 : -HALO_S * 10] == pytest.approx(expected, abs=1e-3)
 
 
 def test_one_second_of_zeros_gives_finite_scores(net):
-    scores = net.score(frames_of(np.zeros(RATE)))
+    scores = net.score(frames_of(np.zeros(RATE))).ticks
     assert scores.shape == (10, len(net.outputs))
     assert np.isfinite(scores).all()
 
 
 def test_a_short_run_stands_only_where_the_net_heard_it_begin_and_end(net):
     scores = np.concatenate([steady(4, -4, 50), steady(4, 4, 10), steady(4, -4, 50)])
-    assert set(net.decide(scores, DecisionOptions()).labels) == {Label.SPEECH}
+    assert set(decide(net, scores).labels) == {Label.SPEECH}
     scores[[50, 60], 3] = 1
-    labels = net.decide(scores, DecisionOptions()).labels
+    labels = decide(net, scores).labels
     assert np.flatnonzero(labels == Label.BOTH).tolist() == list(range(50, 60))
 
 
 def test_a_bias_tips_doubtful_time_only(net):
     def label(speech, music, **biases):
-        return net.decide(steady(speech, music, 50), DecisionOptions(**biases)).labels[0]
+        return decide(net, steady(speech, music, 50), **biases).labels[0]
 
     assert label(-1, 5) == Label.MUSIC
     assert label(-1, 5, speech_bias=2) == label(5, -1, music_bias=2) == Label.BOTH
@@ -98,17 +102,15 @@ def test_a_bias_tips_doubtful_time_only(net):
 
 
 def test_confidence_rises_with_the_evidence(net):
-    weak, fair, strong = (
-        net.decide(steady(5, odds, 50), DecisionOptions()).confidence[0] for odds in (-0.4, 2, 5)
-    )
+    weak, fair, strong = (decide(net, steady(5, odds, 50)).confidence[0] for odds in (-0.4, 2, 5))
     assert weak < 0.7 < fair < strong
     assert strong > 0.97
 
 
 def test_a_net_that_has_run_can_be_pickled(net):
     frames = frames_of(demo(0, 3))
-    expected = net.score(frames)
-    assert np.array_equal(pickle.loads(pickle.dumps(net)).score(frames), expected)
+    expected = net.score(frames).ticks
+    assert np.array_equal(pickle.loads(pickle.dumps(net)).score(frames).ticks, expected)
 
 
 @pytest.mark.parametrize("weight", [np.zeros(3), np.full(32, np.nan), np.array(["/etc/hosts"])])

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from tests.support.media import demo, wav
 from tests.support.stores import locate
 
-TABLES = ("recordings", "segments", "features", "tags")
+TABLES = ("recordings", "segments", "features", "tags", "scores", "embeddings")
 AIRSIFT = [sys.executable, "-m", "airsift"]
 
 
@@ -43,7 +43,10 @@ def rows(out, table):
     fs, _ = locate(str(out))
     parts = [pq.read_table(pa.BufferReader(fs.cat_file(path))) for path in part_files(out, table)]
     found = [row for part in parts for row in part.to_pylist()]
-    return sorted(found, key=lambda row: (row["recording"], row.get("start_s"), row.get("tag")))
+    return sorted(
+        found,
+        key=lambda row: (row["recording"], row.get("start_s"), row.get("tag") or row.get("name")),
+    )
 
 
 def contents(out):

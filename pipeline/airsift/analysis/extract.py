@@ -15,9 +15,10 @@ from airsift.features.cells import cell_statistics
 from airsift.features.frames import Floats, Frames, frame_blocks
 from airsift.features.regions import rms_moments
 from airsift.grid import BLOCK_S, CELLS_PER_S, CHUNK_S, HALO_S, TICKS_PER_S
+from airsift.models.base import Scores
 
-Scorer = Callable[[Frames], Floats]
-"""Frames -> (ticks, k), such as `FrameModel.score`."""
+Scorer = Callable[[Frames], Scores]
+"""Such as `FrameModel.score`."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class ShardFeatures:
     """(seconds, 2)."""
     cells: Floats
     """(cells, 24), in the order of `PIECE_FEATURES`."""
-    scores: Floats
-    """(ticks, k): from the scorer. k is 0 without one."""
+    scores: NDArray[np.floating]
+    """(ticks, k): from the scorer, as are the embeddings. k is 0 without one."""
+    embeddings: NDArray[np.uint8]
 
     @classmethod
     def join(cls, parts: Iterable["ShardFeatures"]) -> "ShardFeatures | None":
@@ -42,7 +44,7 @@ class ShardFeatures:
                 buffer += values.tobytes()
         if last is None:
             return None
-        level, moments, cells, scores = (
+        level, moments, cells, scores, embeddings = (
             np.frombuffer(buffer, like.dtype)
             for buffer, like in zip(buffers, vars(last).values(), strict=True)
         )
@@ -51,6 +53,7 @@ class ShardFeatures:
             moments.reshape(-1, 2),
             cells.reshape(-1, last.cells.shape[1]),
             scores.reshape(len(level), last.scores.shape[1]),
+            embeddings.reshape(len(level) // TICKS_PER_S, last.embeddings.shape[1]),
         )
 
 
@@ -129,11 +132,13 @@ def _chunk_features(frames: Frames, core: range, scorer: Scorer | None) -> Shard
     # The halo's scores are thrown away, so no model should pay to read its samples.
     own = (block[: None if n * BLOCK_S in core else 0] for n, block in enumerate(frames.samples))
     frames = replace(frames, samples=tuple(own))
-    scores = scorer(frames) if scorer else np.empty((len(frames.level), 0), np.float32)
+    no_scores = Scores.without_embeddings(np.empty((len(frames.level), 0), np.float32))
+    scores = scorer(frames) if scorer else no_scores
     ticks = slice(core.start * TICKS_PER_S, core.stop * TICKS_PER_S)
     return ShardFeatures(
         level=frames.level[ticks],
         rms_moments=rms_moments(frames.rms)[core.start : core.stop],
         cells=cells[core.start * CELLS_PER_S : core.stop * CELLS_PER_S],
-        scores=scores[ticks],
+        scores=scores.ticks[ticks],
+        embeddings=scores.embeddings[core.start : core.stop],
     )

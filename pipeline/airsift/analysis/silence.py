@@ -25,6 +25,7 @@ QUIET_MUSIC_DB, QUIET_MUSIC_TICKS = 12.0, 101
 """Steady music is no room tone while it is within so many dB of the loudest of the ticks around."""
 SHORTEST_SILENCE_TICKS = 11
 """Shorter pauses belong to the sound around them."""
+LEVEL_STEP_DB = 0.25
 
 _FLOOR_POWER = 1e-12
 
@@ -37,20 +38,27 @@ def tick_count(duration_s: float) -> int:
     return max(math.ceil(duration_s * TICKS_PER_S - 1e-6), 1)
 
 
-def tick_content(
-    level: Floats, holes: Iterable[tuple[float, float]], is_music: NDArray[np.bool_] | bool = False
-) -> NDArray[np.int8]:
-    """`SOUND`, `Label.SILENCE` or `Label.MISSING` for each tick.
+def rounded_decibels(power: Floats) -> NDArray[np.float16]:
+    """As the tables keep each tick's level."""
+    return (np.round(decibels(power) / LEVEL_STEP_DB) * LEVEL_STEP_DB).astype(np.float16)
 
-    Level alone cannot tell a quiet held chord from room tone, so a net may say where `is_music`.
-    """
+
+def tick_content(level: Floats, holes: Iterable[tuple[float, float]]) -> NDArray[np.int8]:
+    """`SOUND`, `Label.SILENCE` or `Label.MISSING` for each tick."""
     missing = np.zeros(len(level), bool)
     for start_s, end_s in holes:
         first = min(round(start_s * TICKS_PER_S), len(level) - 1)
         missing[first : max(round(end_s * TICKS_PER_S), first + 1)] = True
+    return content_of(decibels(level), missing)
+
+
+def content_of(
+    level_db: Floats, missing: NDArray[np.bool_], is_music: NDArray[np.bool_] | bool = False
+) -> NDArray[np.int8]:
+    """Level cannot tell a quiet held chord from room tone, so a net may say where `is_music`."""
     # A hole is filled with zeros, which must not make a pause beside it look long.
-    level_db = np.where(missing, 0, decibels(level))
-    content = np.full(len(level), SOUND, np.int8)
+    level_db = np.where(missing, 0, level_db)
+    content = np.full(len(level_db), SOUND, np.int8)
     content[_silent(level_db, is_music)] = Label.SILENCE
     content[missing] = Label.MISSING
     return content

@@ -95,8 +95,11 @@ def demo(out: Out = "out") -> None:
 
 def relabel(
     tables: Annotated[str, Argument(metavar="OUT", help="Tables that `label` made.")],
-    model: Annotated[str, Option(metavar="NAME|PATH", help="knn-bn or a model file.")],
     out: Annotated[str, Option("--out", "-o", metavar="OUT2", help="For the new tables.")],
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME|PATH", help="A tagger, knn-bn or another model. Default: OUT's."),
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     dashboard: Dashboard = None,
@@ -105,7 +108,7 @@ def relabel(
     favour: Favour = None,
     unclassified: Unclassified = False,
 ) -> None:
-    """Apply another model to the stored features, with no audio."""
+    """Label again with other options or another model, from the tables and with no audio."""
     _conclude(airsift.relabel(**locals()))
 
 

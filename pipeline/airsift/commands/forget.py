@@ -45,7 +45,7 @@ def forget(
     with contextlib.ExitStack() as stack:
         if not dry_run:
             stack.enter_context(
-                output.writing(output.snapshot.settings or {}, {}, model_of(output).data)
+                output.writing(output.snapshot.settings or {}, {}, model_of(output.snapshot).data)
             )
         parts = enumerate(output.snapshot.read("recordings", ["recording"]))
         part_of = {name: at for at, rows in parts for name in rows["recording"].to_pylist()}

@@ -79,7 +79,7 @@ def label(
         if (context := executor.context).decoders:
             context.pool().decoders[0].start()  # it gets ready while the driver does
         output = Output(Location.of(out))
-        chosen = model_of(output) if model is None else choose_model(model)
+        chosen = model_of(output.snapshot) if model is None else choose_model(model)
         own, rules = own_prefixes(output.location), output.snapshot.air_time_rules()
         listing = Listing(given, rules, uncounted=own, path_pattern=path_pattern, timezone=timezone)
         new_rerun = functools.partial(Rerun, min_age_s=min_age, knows_zone=bool(rules.timezone))

@@ -4,14 +4,10 @@ import contextlib
 import time
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow as pa
-
-from airsift.analysis.classify import classify_pieces
-from airsift.analysis.segments import segments_of
 from airsift.analysis.settings import Settings
 from airsift.commands.label_job import LabelJob
-from airsift.commands.setup import choose_model, writing
+from airsift.commands.relabel_part import relabel_part
+from airsift.commands.setup import ChosenModel, check_scored_by, choose_model, model_of, writing
 from airsift.commands.summary import Summary
 from airsift.engine.cluster import Cluster
 from airsift.engine.committer import Change, Committer
@@ -21,13 +17,9 @@ from airsift.engine.signals import stop_requests
 from airsift.errors import UsageError
 from airsift.models.base import PieceModel
 from airsift.storage.locations import Location, PathOrUrl
-from airsift.tables.columns import owners_of, replaced
-from airsift.tables.features import stored_pieces
 from airsift.tables.output import Output
-from airsift.tables.parts import Part, stage
 from airsift.tables.reading import open_tables
-from airsift.tables.rows import completed
-from airsift.tables.segments import span_columns
+from airsift.tables.snapshot import Snapshot
 from airsift.tables.tally import Tally, tally_of
 
 if TYPE_CHECKING:
@@ -38,7 +30,7 @@ def relabel(
     tables: PathOrUrl,
     out: PathOrUrl,
     *,
-    model: PathOrUrl,
+    model: PathOrUrl | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     client: "Client | None" = None,
@@ -49,26 +41,18 @@ def relabel(
     unclassified: bool = False,
     progress: bool = True,
 ) -> Summary:
-    """Applies `model` to the stored features under `tables`, with no audio, and writes `out`."""
+    """Labels what `tables` stores with other options or another model, and writes `out`.
+
+    It reads no audio. The model is by default the one that made `tables`.
+    """
     started_at = time.monotonic()
     settings = Settings(None, min_segment, max_pause, favour, unclassified)
-    chosen = choose_model(model)
-    if not isinstance(chosen.stored.model, PieceModel):
-        raise UsageError(
-            f"{chosen.name}: this model needs audio frames, which the features table does not "
-            "store. Run `airsift label` with it, or relabel with knn-bn or a c45 fitted on rows."
-        )
     source, output = open_tables(tables), Output(Location.of(out))
     origin = source.out.resolved()
     if origin == output.location.resolved():
         raise UsageError(f"{output.location}: relabel writes to a new OUT.")
-    if lacking := [
-        p.name for p in source.parts if not {"recordings", "features"} <= p.files.keys()
-    ]:
-        raise UsageError(
-            f"{source.out}: a table lacks {lacking[0]}, so there is nothing to relabel from. "
-            "Run `airsift label` with the model instead."
-        )
+    chosen = model_of(source) if model is None else choose_model(model)
+    _check_can_relabel(source, chosen)
     with contextlib.ExitStack() as stack:
         executor = stack.enter_context(Cluster(workers, scheduler, client, dashboard).open())
         stack.enter_context(
@@ -114,20 +98,13 @@ def relabel(
     return summary
 
 
-def relabel_part(job: LabelJob, tables: Location, part: Part) -> tuple[Part, Tally]:
-    model = job.analysis().model
-    assert isinstance(model, PieceModel)
-    recordings, features = (part.read(tables, name) for name in ("recordings", "features"))
-    recordings = replaced(recordings, {"model": pa.repeat(job.model_name, len(recordings))})
-    columns = {}
-    if len(features):
-        pieces = stored_pieces(features)
-        opens = pieces.starts == 0
-        spans, speech, music = classify_pieces(pieces, opens, model, job.settings)
-        owners = owners_of(features["recording"].take(np.flatnonzero(opens)), recordings)
-        columns = {
-            "features": replaced(features, {"speech_score": speech, "music_score": music}),
-            "segments": span_columns(recordings, owners, segments_of(spans, job.settings)),
-        }
-    rows = completed(recordings, columns)
-    return stage(job.out, rows, origin=part.name), Tally.of(rows["recordings"])
+def _check_can_relabel(source: Snapshot, chosen: ChosenModel) -> None:
+    if lacking := [
+        p.name for p in source.parts if not {"recordings", "features"} <= p.files.keys()
+    ]:
+        raise UsageError(
+            f"{source.out}: a table lacks {lacking[0]}, so there is nothing to relabel from. "
+            "Run `airsift label` with the model instead."
+        )
+    if not isinstance(chosen.stored.model, PieceModel):
+        check_scored_by(source, chosen)

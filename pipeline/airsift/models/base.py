@@ -1,5 +1,6 @@
 """What the pipeline asks of a model. Silence and missing time are never a model's business."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.features.frames import Frames
+from airsift.grid import TICKS_PER_S
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,33 @@ class Prediction(NamedTuple):
     """(n,) the probability of any music."""
 
 
+class Scores(NamedTuple):
+    """What a `FrameModel` makes of audio. Its decisions need nothing else."""
+
+    ticks: NDArray[np.floating]
+    """(ticks, k)."""
+    embeddings: NDArray[np.uint8]
+    """(seconds, size)."""
+
+    @classmethod
+    def without_embeddings(cls, ticks: NDArray[np.floating]) -> Self:
+        return cls(ticks, np.empty((math.ceil(len(ticks) / TICKS_PER_S), 0), np.uint8))
+
+
 class Model(ABC):
     """A fitted model: plain data that a model file can hold."""
 
     kind: ClassVar[str]
+
+    @property
+    def stored_scores(self) -> dict[str, float]:
+        """The names of the scores that the tables keep, each with the unit that it is in."""
+        return {}
+
+    @property
+    def scores_digest(self) -> str | None:
+        """Models with the same one give the same scores, and so can decide from each other's."""
+        return None
 
     def prepare(self) -> None:  # noqa: B027
         """Fetches and checks what the model needs beyond its file, or raises UsageError."""
@@ -55,26 +80,24 @@ class Model(ABC):
 
 
 class FrameModel(Model):
-    """Scores frames while the audio is decoded, so `relabel` cannot apply it."""
+    """Scores frames while the audio is decoded, and then decides from a recording's scores."""
 
     knows_room_tone: ClassVar[bool] = False
     """Whether its `music` can be believed of sound that is very quiet and steady."""
 
     @abstractmethod
-    def score(self, frames: Frames) -> NDArray[np.float32]:
-        """The map step: (ticks, k) scores for whole seconds of frames, a chunk with its halo."""
+    def score(self, frames: Frames) -> Scores:
+        """The map step, for whole seconds of frames, a chunk with its halo."""
 
     @abstractmethod
-    def decide(self, scores: NDArray[np.float32], options: DecisionOptions) -> Prediction:
+    def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
         """The reduce step: a prediction per tick from the scores of a whole recording."""
 
-    def tags(
-        self, scores: NDArray[np.float32], labels: NDArray[np.int8]
-    ) -> dict[str, NDArray[np.float32]]:
+    def tags(self, scores: Scores, labels: NDArray[np.int8]) -> dict[str, NDArray[np.float32]]:
         """Each tag's confidence per tick, 0 where it is absent. `labels` are the segments'."""
         return {}
 
-    def music_db(self, scores: NDArray[np.float32]) -> NDArray[np.float32] | None:
+    def music_db(self, scores: Scores) -> NDArray[np.float32] | None:
         """Per tick, the music's level relative to the talk, were there both."""
         return None
 

@@ -1,6 +1,7 @@
 """What the tables have in common: spans of a recording, and their air time."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,14 @@ def replaced(
 
 def owners_of(names: pa.ChunkedArray, recordings: pa.Table) -> Owners:
     return pc.index_in(names, recordings["recording"].combine_chunks()).to_numpy()
+
+
+def by_recording(spans: pa.Table) -> dict[str, pa.Table]:
+    """Of a table in which each recording's rows stand together."""
+    runs = pc.run_end_encode(spans["recording"].combine_chunks())
+    edges = pairwise([0, *runs.run_ends.to_pylist()])
+    names = runs.values.to_pylist()
+    return {name: spans[first:end] for name, (first, end) in zip(names, edges, strict=True)}
 
 
 def tiling_spans(

@@ -24,7 +24,7 @@ from airsift.tables.snapshot import Moves, Snapshot, entry_number, moves_for
 KEEP_REPLACED_S = 6 * 3600
 """How long a reader may take."""
 CHECKED_BYTES = 256 << 20
-"""Of parts drawn at random, when a job starts: all of them, up to about 4,000 hours."""
+"""Of parts drawn at random, when a job starts: all of them, up to about 500 hours."""
 
 _SNAPSHOTS_KEPT = 8
 

@@ -1,6 +1,6 @@
 """Parts: the same recordings' rows in one Parquet file for each table, under one name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,14 +13,15 @@ from airsift.tables import layout
 from airsift.tables.columns import conformed
 from airsift.tables.part_file import FileFacts, PartFile
 from airsift.tables.registry import FORMAT_VERSION, SCHEMAS, VERSION_KEY
-from airsift.tables.rows import Edits, Rows, edited
+from airsift.tables.rows import Edits, edited
 
 FULL_PART_BYTES = 32 << 20
-"""Of its largest file: about 700 hours."""
+"""Of its largest file: about 150 hours with a net, and 700 without."""
 SMALL_PART_BYTES = FULL_PART_BYTES // 4
 
 _FILES_AT_ONCE = 16
-_ROW_GROUP_ROWS = 1 << 17
+_ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 1 << 17, 2 << 20
+"""The bytes bound a group of lists, which takes ten times as much while it is coded."""
 
 
 class Part(NamedTuple):
@@ -48,7 +49,9 @@ class Part(NamedTuple):
         try:
             parquet = pq.ParquetFile(pa.BufferReader(data))
             check_version(int((parquet.metadata.metadata or {}).get(VERSION_KEY, 1)), out)
-            rows = parquet.read(schema.names, use_threads=False)
+            groups = range(parquet.num_row_groups)
+            read = [parquet.read_row_group(n, schema.names, use_threads=False) for n in groups]
+            rows = pa.concat_tables(read or [schema.empty_table()])
             rows.validate(full=file.facts.checksums is None)
             return conformed(rows, schema)
         except (pa.ArrowException, OSError, ValueError) as error:
@@ -69,9 +72,15 @@ def read_parts(
         yield from in_parallel(lambda part: part.read(out, table, columns), some)
 
 
-def stage(out: Location, rows: Rows, *, origin: str | None = None) -> Part:
-    """Writes rows where no reader looks. A task that runs twice makes two parts; one is used."""
-    name, files = layout.new_part_name(), {table: _parquet(rows[table]) for table in SCHEMAS}
+def stage(
+    out: Location, rows: Mapping[str, pa.Table | bytes], *, origin: str | None = None
+) -> Part:
+    """Writes rows where no reader looks. A task that runs twice makes two parts; one is used.
+
+    A table that is unchanged may be given as its file of today's format.
+    """
+    name = layout.new_part_name()
+    files = {t: one if isinstance(one, bytes) else _parquet(one) for t, one in rows.items()}
     in_parallel(lambda t: (out / layout.part_path(t, name, layout.STAGING)).write(files[t]), files)
     facts = {table: FileFacts.of(data) for table, data in files.items()}
     return Part(name, facts, origin=origin, staged=True)
@@ -105,12 +114,16 @@ def groups_to_merge(parts: Sequence[Part]) -> list[list[Part]]:
 
 
 def _parquet(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
+    sink, group_rows = pa.BufferOutputStream(), _ROW_GROUP_ROWS
+    if any(map(pa.types.is_list, table.schema.types)):
+        group_rows = 1 + len(table) * _ROW_GROUP_BYTES // max(table.nbytes, 1)
+    texts = [field.name for field in table.schema if field.type == pa.string()]
     pq.write_table(
         table.replace_schema_metadata({VERSION_KEY: str(FORMAT_VERSION)}),
         sink,
         compression="zstd",
-        row_group_size=_ROW_GROUP_ROWS,
-        use_dictionary=[field.name for field in table.schema if field.type == pa.string()],
+        row_group_size=group_rows,
+        use_dictionary=[*texts, "per_second.list.element.list.element"],
+        column_encoding={"per_tick.list.element": "DELTA_BINARY_PACKED"},
     )
     return sink.getvalue().to_pybytes()

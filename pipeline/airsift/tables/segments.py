@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from airsift.analysis.classify import Labelled
+from airsift.analysis.classify import Decided
 from airsift.analysis.segments import TickSpans
 from airsift.labels import LABEL_NAMES
 from airsift.tables.columns import ON_AIR, SPAN, Owners, tiling_spans
@@ -22,7 +22,7 @@ SCHEMA = pa.schema(
 )
 
 
-def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Labelled]) -> dict[str, Any]:
+def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Decided]) -> dict[str, Any]:
     spans = TickSpans(*map(np.concatenate, zip(*(one.segments for one in labelled), strict=True)))
     music_db = np.concatenate([one.music_db for one in labelled], dtype=np.float64).round(1)
     levels = pa.array(music_db, mask=np.isnan(music_db))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from airsift.analysis.classify import Labelled
+from airsift.analysis.classify import Decided
 from airsift.analysis.tags import Tags
 from airsift.grid import TICKS_PER_S
 from airsift.tables.columns import ON_AIR, SPAN, Owners
@@ -14,7 +14,7 @@ from airsift.tables.columns import ON_AIR, SPAN, Owners
 SCHEMA = pa.schema([*SPAN, ("tag", pa.string()), ("confidence", pa.float64()), *ON_AIR])
 
 
-def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Labelled]) -> dict[str, Any]:
+def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Decided]) -> dict[str, Any]:
     tags = Tags(*map(np.concatenate, zip(*(one.tags for one in labelled), strict=True)))
     nth = np.repeat(np.arange(len(labelled)), [len(one.tags.starts) for one in labelled])
     # The last tick ends with the recording, as the last segment does.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +12,7 @@ from airsift.audio.shards import Shard
 from airsift.audio.track import Track
 from airsift.engine.tasks import Batch, Job
 from airsift.storage.locations import Location
+from airsift.tables.columns import by_recording
 from airsift.tables.features import stored_pieces
 from airsift.tables.parts import Part
 from airsift.training.supervision import UNANNOTATED, AnnotatedFeatures
@@ -39,10 +39,8 @@ class ExtractJob(Job, Analysis):
 def stored_features(out: Location, part: Part, names: list[str]) -> Batch:
     features = part.read(out, "features")
     features = features.filter(pc.is_in(features["recording"], pa.array(names)))
-    firsts = np.flatnonzero(features["start_s"].to_numpy() == 0)
-    found = {}
-    for first, length in zip(firsts, np.diff(firsts, append=len(features)), strict=True):
-        rows = features.slice(first, length)
-        name, duration_s = rows["recording"][0].as_py(), rows["end_s"][-1].as_py()
-        found[name] = AnnotatedFeatures(UNANNOTATED, duration_s, stored_pieces(rows))
+    found = {
+        name: AnnotatedFeatures(UNANNOTATED, rows["end_s"][-1].as_py(), stored_pieces(rows))
+        for name, rows in by_recording(features).items()
+    }
     return Batch(found)

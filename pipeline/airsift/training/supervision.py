@@ -18,7 +18,7 @@ from airsift.features.frames import Floats, Frames
 from airsift.features.names import CASTAN_FEATURES
 from airsift.grid import TICKS_PER_S
 from airsift.labels import Label
-from airsift.models.base import Model, PieceModel
+from airsift.models.base import Model, PieceModel, Scores
 from airsift.models.c45.model import FRAMES_PER_TICK, C45Frames
 from airsift.models.examples import FOLDS, Examples
 from airsift.spans import Spans, confusion
@@ -89,7 +89,7 @@ class AnnotatedFeatures:
             assert isinstance(model, C45Frames)
             assert self.result
             assert self.result.features
-            scores = model.tick_scores(self._frames(slice(None)))
+            scores = model.tick_scores(self._frames(slice(None))).ticks
             scored = replace(self.result, features=replace(self.result.features, scores=scores))
             segments = reduce_recording(scored, model, settings).segments
         edges = np.append(0, np.cumsum(segments.ticks)) / TICKS_PER_S
@@ -100,7 +100,7 @@ class AnnotatedFeatures:
         assert self.result
         assert self.result.features
         by_frame = self.result.features.scores[ticks].reshape(-1, len(CASTAN_FEATURES))
-        return np.ascontiguousarray(by_frame.T)
+        return np.ascontiguousarray(by_frame.T, np.float32)
 
     def __sizeof__(self) -> int:
         features = self.result and self.result.features
@@ -108,6 +108,7 @@ class AnnotatedFeatures:
         return sum(array.nbytes for array in arrays)
 
 
-def frames_by_tick(frames: Frames) -> Floats:
+def frames_by_tick(frames: Frames) -> Scores:
     """A scorer that passes the second paper's 100 Hz features through."""
-    return castan_features(frames).reshape(-1, FRAMES_PER_TICK * len(CASTAN_FEATURES))
+    by_tick = castan_features(frames).reshape(-1, FRAMES_PER_TICK * len(CASTAN_FEATURES))
+    return Scores.without_embeddings(by_tick)

@@ -14,7 +14,7 @@ from airsift.features.frames import Frames
 from airsift.features.names import CASTAN_FEATURES, PIECE_FEATURES
 from airsift.grid import SHORT_FRAMES_PER_S, TICKS_PER_S
 from airsift.labels import Label
-from airsift.models.base import DecisionOptions, FrameModel, Model, PieceModel, Prediction
+from airsift.models.base import DecisionOptions, FrameModel, Model, PieceModel, Prediction, Scores
 from airsift.models.c45.rules import rules
 from airsift.models.c45.tree import Columns, Tree
 from airsift.models.probabilities import labels_named, prediction_of
@@ -57,19 +57,20 @@ class C45Frames(C45, FrameModel):
     kind = "c45"
     features = CASTAN_FEATURES
 
-    def score(self, frames: Frames) -> NDArray[np.float32]:
+    def score(self, frames: Frames) -> Scores:
         return self.tick_scores(castan_features(frames).T)
 
-    def tick_scores(self, columns: Columns) -> NDArray[np.float32]:
+    def tick_scores(self, columns: Columns) -> Scores:
         """(ticks, classes): the mean log probability over each tick's frames."""
         probabilities = self._probabilities.take(self.tree.leaves_of(columns), axis=0)
         by_tick = np.log(probabilities).reshape(-1, FRAMES_PER_TICK, len(self.labels))
-        return np.einsum("tfc->tc", by_tick) / FRAMES_PER_TICK
+        return Scores.without_embeddings(np.einsum("tfc->tc", by_tick) / FRAMES_PER_TICK)
 
-    def decide(self, scores: NDArray[np.float32], options: DecisionOptions) -> Prediction:
+    def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
+        smoothed = scores.ticks
         for _ in range(2):
-            scores = ndimage.uniform_filter1d(scores, SMOOTHING_TICKS, axis=0)
-        probabilities = np.exp(scores)
+            smoothed = ndimage.uniform_filter1d(smoothed, SMOOTHING_TICKS, axis=0)
+        probabilities = np.exp(smoothed, dtype=np.float32)
         return prediction_of(
             probabilities / probabilities.sum(axis=1, keepdims=True), self.labels, options
         )

@@ -46,16 +46,16 @@ class Large(Net):
     def prepare(self) -> None:
         whisper_file()
 
-    def score(self, frames: Frames) -> Floats:
-        scores, encoder = super().score(frames), _encoder(self.head["mel_filters"].tobytes())
+    def reviewed(self, ticks: Floats, frames: Frames) -> Floats:
+        encoder = _encoder(self.head["mel_filters"].tobytes())
         columns = [self.outputs.index(name) for name in REVIEWED]
         for index, samples in enumerate(frames.samples):
-            block = scores[index * _TICKS_PER_BLOCK :][:_TICKS_PER_BLOCK]
+            block = ticks[index * _TICKS_PER_BLOCK :][:_TICKS_PER_BLOCK]
             if samples.any() and is_unsure(block[:, columns]):
                 opinion = head_scores(self.head, encoder(samples))
                 opinion = opinion.repeat(TICKS_PER_S // CELLS_PER_S, axis=0)
                 block[:, columns] += HEAD_SHARE * (opinion - block[:, columns])
-        return scores
+        return ticks
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings, arrays = super().to_data()

@@ -1,5 +1,6 @@
 """The `net` model: a small convolutional network on mel frames, run by onnxruntime."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -9,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.features.frames import Floats, Frames
-from airsift.models.base import DecisionOptions, FrameModel, Prediction
+from airsift.models.base import DecisionOptions, FrameModel, Prediction, Scores
 from airsift.models.net.layers import HIDDEN_LAYERS, net_input, weight_shapes, with_head
 from airsift.models.net.outputs import OUTPUTS, activity
 from airsift.models.net.outputs.base import Labels
 from airsift.models.net.outputs.music_level import MUSIC_DB
+from airsift.models.net.rounding import rounded
 from airsift.models.net.runtime import session_of
 from airsift.models.net.viterbi import Calibration, calibrated, prediction, sigmoid, viterbi
 
@@ -46,14 +48,32 @@ class Net(FrameModel):
     singing_discount: float = 0.0
     """Taken off the log-odds of speech where there is music: a voice there is often a singer."""
 
-    def score(self, frames: Frames) -> Floats:
-        return self.score_mel(frames.mel)
+    @property
+    def stored_scores(self) -> dict[str, float]:
+        return {name: OUTPUTS[name].unit or 1.0 for name in self.outputs}
 
-    def score_mel(self, mel: Floats) -> Floats:
-        """(frames, bands) mel power -> (ticks, outputs)."""
+    @property
+    def scores_digest(self) -> str:
+        arrays = (values.tobytes() for _, values in sorted(self.to_data()[1].items()))
+        return hashlib.sha256(b"".join([repr(self.outputs).encode(), *arrays])).hexdigest()[:12]
+
+    def score(self, frames: Frames) -> Scores:
+        hidden = self.embed(frames.mel)
+        return rounded(self.reviewed(self.output_layer(hidden), frames), hidden)
+
+    def score_mel(self, mel: Floats) -> Scores:
+        """Of (frames, bands) mel power, which need not be whole seconds."""
+        return Scores.without_embeddings(self.output_layer(self.embed(mel)))
+
+    def reviewed(self, ticks: Floats, frames: Frames) -> Floats:
+        """Where a larger model has its say."""
+        return ticks
+
+    def output_layer(self, hidden: Floats) -> Floats:
+        """(ticks, `EMBEDDING_SIZE`) -> (ticks, outputs)."""
         head = len(HIDDEN_LAYERS)
         kernel = self.weights[f"weight{head}"][:, :, 0, 0].astype(np.float32)
-        return self.embed(mel) @ kernel.T + self.weights[f"bias{head}"]
+        return hidden @ kernel.T + self.weights[f"bias{head}"]
 
     def embed(self, mel: Floats) -> Floats:
         """(frames, bands) mel power -> (ticks, `EMBEDDING_SIZE`): the last hidden layer."""
@@ -61,34 +81,34 @@ class Net(FrameModel):
         return hidden[0, :, 0].T
 
     def decode(
-        self, scores: Floats, chain: int, bias: float = 0
+        self, scores: Scores, chain: int, bias: float = 0
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """The evidence per tick and the best path of chain 0 (any speech) or 1 (any music)."""
-        shifted = scores[:, chain] + np.float32(self.prior_log_odds[chain] + bias)
+        shifted = _column(scores, chain) + np.float32(self.prior_log_odds[chain] + bias)
         if chain == 0:
-            shifted -= np.float32(self.singing_discount) * sigmoid(scores[:, 1])
+            shifted -= np.float32(self.singing_discount) * sigmoid(_column(scores, 1))
         evidence = np.clip(shifted, -MAX_LOG_ODDS, MAX_LOG_ODDS)
-        cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * scores[:, 2 + chain], CHEAPEST_SWITCH)
+        cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * _column(scores, 2 + chain), CHEAPEST_SWITCH)
         return evidence, viterbi(evidence, cost)
 
-    def decide(self, scores: Floats, options: DecisionOptions) -> Prediction:
+    def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
         speech, is_speech = self.decode(scores, 0, options.speech_bias)
         speech = calibrated(speech, is_speech, self.speech_calibration)
         music, is_music = self.decode(scores, 1, options.music_bias)
         music = calibrated(music, is_music, self.music_calibration)
         return prediction(is_speech, is_music, speech, music)
 
-    def tags(self, scores: Floats, labels: Labels) -> dict[str, Floats]:
+    def tags(self, scores: Scores, labels: Labels) -> dict[str, Floats]:
         found: dict[str, Floats] = {}
-        for name, column in zip(self.outputs, scores.T, strict=True):
+        for index, name in enumerate(self.outputs):
             if tags_of := OUTPUTS[name].tags:
-                found |= tags_of(column, labels)
+                found |= tags_of(_column(scores, index), labels)
         return found
 
-    def music_db(self, scores: Floats) -> Floats | None:
+    def music_db(self, scores: Scores) -> Floats | None:
         if MUSIC_DB.name not in self.outputs:
             return None
-        return scores[:, self.outputs.index(MUSIC_DB.name)] * np.float32(MUSIC_DB.unit)
+        return _column(scores, self.outputs.index(MUSIC_DB.name)) * np.float32(MUSIC_DB.unit)
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings = {name: getattr(self, name) for name in _FORMAT_1} | {
@@ -119,6 +139,10 @@ class Net(FrameModel):
         hidden = weight_shapes(HIDDEN_LAYERS)
         weights = {name: self.weights[name].astype(np.float32) for name in hidden}
         return session_of("net", weights)
+
+
+def _column(scores: Scores, index: int) -> Floats:
+    return scores.ticks[:, index].astype(np.float32)
 
 
 def checked_weights(

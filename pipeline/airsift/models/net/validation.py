@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from airsift.features.frames import Floats
-from airsift.models.base import DecisionOptions
+from airsift.models.base import DecisionOptions, Scores
 from airsift.models.net.augment.pool import KINDS, ClipPool
 from airsift.models.net.model import Net
 from airsift.models.net.outputs.base import Labels
@@ -28,7 +27,7 @@ def clip_error_rate(net: Net, pool: ClipPool) -> float | None:
     return round(float(np.concatenate(wrong).mean()), 4) if wrong else None
 
 
-def calibrate(net: AnyNet, scored: Sequence[tuple[Floats, Labels]]) -> AnyNet:
+def calibrate(net: AnyNet, scored: Sequence[tuple[Scores, Labels]]) -> AnyNet:
     """`net` with each chain's probabilities fitted to how often its decoded runs are right."""
     calibrations = [net.speech_calibration, net.music_calibration]
     for chain in range(2):

@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, and its jobs resume."""
+"""What earlier releases stored opens whole, and their jobs resume."""
 
 import dataclasses
 import json
@@ -18,9 +18,18 @@ from tests.released.archive import ARCHIVE, PATTERN, first_day, put_recording, s
 from tests.support.jobs import TABLES, contents, put, rows
 from tests.support.media import DEMO
 
-STORED = Path(__file__).parent / "format-1"
-SEGMENTS = json.loads((STORED / "demo-segments.json").read_text())
-DURATIONS = {"finished": [20, 25, None], "killed": [20, 30, None, 14]}
+STORED = Path(__file__).parent
+SEGMENTS = {
+    f"{listed.parent.name}/{model}": segments
+    for listed in sorted(STORED.glob("*/demo-segments.json"))
+    for model, segments in json.loads(listed.read_text()).items()
+}
+FINISHED, KILLED = "format-1/finished", "format-1/killed"
+DURATIONS = {
+    FINISHED: [20, 25, None],
+    KILLED: [20, 30, None, 14],
+    "format-2/finished": [20, 25, None],
+}
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +79,7 @@ def test_every_command_reads_the_tables(name, place, tmp_path):
 @pytest.mark.parametrize("name", DURATIONS)
 def test_label_resumes_with_no_decoding_and_then_adds_more(name, place):
     out = copy_of(name, f"{place}/out")
-    if name == "killed":
+    if name == KILLED:
         second_day()
     stored = {table: airsift.query(out, f"FROM {table} ORDER BY ALL") for table in TABLES}
     summary = airsift.label(ARCHIVE, out, path_pattern=PATTERN)
@@ -78,7 +87,7 @@ def test_label_resumes_with_no_decoding_and_then_adds_more(name, place):
     for table in TABLES:
         found = rows(out, table)
         for row in found:
-            if "source_fingerprint" in row:
+            if "source_fingerprint" in row and name in (FINISHED, KILLED):
                 assert bool(row["source_fingerprint"]) == bool(row["source_size"])
                 row["source_fingerprint"] = None
         assert found == stored[table].to_pylist()
@@ -89,8 +98,19 @@ def test_label_resumes_with_no_decoding_and_then_adds_more(name, place):
     assert airsift.status(out, check=True).damaged == []
 
 
+def test_relabel_with_the_net_says_which_recordings_have_no_stored_scores(tmp_path):
+    out = copy_of("format-2/finished", tmp_path / "out")
+    with pytest.raises(airsift.UsageError, match="holds no scores of a net"):
+        airsift.relabel(out, tmp_path / "again")
+    put_recording(4, 0, 5)
+    airsift.label(ARCHIVE, out, path_pattern=PATTERN)
+    assert airsift.relabel(out, tmp_path / "again", min_segment=2).ok == 1
+    errors = [row["error"] or "" for row in rows(tmp_path / "again", "recordings")]
+    assert ["scores are not stored" in error for error in errors] == [True, True, False, False]
+
+
 def test_a_moved_recording_is_known_by_its_size_and_version(tmp_path):
-    out, store = copy_of("finished", tmp_path), fsspec.filesystem("memory").store
+    out, store = copy_of(FINISHED, tmp_path), fsspec.filesystem("memory").store
     store["/released/am/20240301-00.wav"] = store.pop("/released/fm/20240301-00.wav")
     summary = airsift.label(ARCHIVE, out, path_pattern=PATTERN)
     assert (summary.moved, summary.hours_now) == (1, 0)
@@ -98,7 +118,7 @@ def test_a_moved_recording_is_known_by_its_size_and_version(tmp_path):
 
 
 def test_air_times_do_not_shift_for_want_of_a_zone(tmp_path):
-    out, later = copy_of("finished", tmp_path), "{station}/%Y%m%d-*.wav"
+    out, later = copy_of(FINISHED, tmp_path), "{station}/%Y%m%d-*.wav"
     with pytest.raises(airsift.UsageError, match="give --timezone once"):
         airsift.label(f"{ARCHIVE}/fm/20240301-01.wav", out, path_pattern=later)
     assert airsift.label(ARCHIVE, out, path_pattern=later, timezone="UTC").restamped == 2
@@ -106,7 +126,7 @@ def test_air_times_do_not_shift_for_want_of_a_zone(tmp_path):
 
 @pytest.mark.parametrize("file", ["settings.json", "commit.json"])
 def test_an_empty_file_of_state_is_named(tmp_path, file):
-    out = copy_of("killed", tmp_path)
+    out = copy_of(KILLED, tmp_path)
     (tmp_path / "_airsift" / file).write_text("")
     for command in (lambda: airsift.label(ARCHIVE, out), lambda: airsift.status(out)):
         with pytest.raises(airsift.AirsiftError, match=f"{file}: this file is empty or damaged"):
@@ -114,7 +134,7 @@ def test_an_empty_file_of_state_is_named(tmp_path, file):
 
 
 def test_a_new_column_table_and_setting_leave_plain_readers_working(tmp_path, monkeypatch):
-    out = copy_of("finished", tmp_path / "out")
+    out = copy_of(FINISHED, tmp_path / "out")
     before = contents(out)["segments"]
     span = registry.SCHEMAS["segments"]
     monkeypatch.setitem(registry.SCHEMAS, "segments", span.append(pyarrow.field("new", "int8")))
@@ -135,7 +155,7 @@ def test_a_new_column_table_and_setting_leave_plain_readers_working(tmp_path, mo
     for old_beside in (0, len(before)):
         for table in ("segments", "recordings", "features"):
             if old_beside:
-                shutil.copytree(STORED / "finished" / table, f"{out}/{table}", dirs_exist_ok=True)
+                shutil.copytree(STORED / FINISHED / table, f"{out}/{table}", dirs_exist_ok=True)
             counts = {
                 len(pd.read_parquet(f"{out}/{table}")),
                 pyarrow.dataset.dataset(f"{out}/{table}").to_table().num_rows,
@@ -147,6 +167,6 @@ def test_a_new_column_table_and_setting_leave_plain_readers_working(tmp_path, mo
 def test_a_release_that_changes_the_columns_raises_the_format_version():
     columns = {name: len(schema) for name, schema in registry.SCHEMAS.items()}
     assert (registry.FORMAT_VERSION, columns) == (
-        2,
-        {"recordings": 26, "segments": 8, "features": 31, "tags": 7},
+        3,
+        {"recordings": 26, "segments": 8, "features": 31, "tags": 7, "scores": 6, "embeddings": 4},
     )
