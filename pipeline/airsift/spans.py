@@ -29,6 +29,13 @@ class Spans(NamedTuple):
         started = np.append(self.starts, np.inf)[span] <= times
         return np.where(started, np.append(self.labels, np.int8(0))[span], np.int8(UNLABELLED))
 
+    def seconds_before(self, times: NDArray[np.floating]) -> NDArray[np.float64]:
+        """How much of the time up to each of `times` the spans cover."""
+        starts, ends, _ = self.until(times.max(initial=0))
+        elapsed = np.append(0, np.cumsum(ends - starts))
+        span = np.searchsorted(ends, times)
+        return elapsed[span] + np.maximum(times - np.append(starts, np.inf)[span], 0)
+
     def until(self, end_s: float) -> Self:
         kept = self.starts < end_s
         return self.of(self.starts[kept], np.minimum(self.ends[kept], end_s), self.labels[kept])
@@ -39,6 +46,13 @@ class Spans(NamedTuple):
         opens = np.ones(len(labels), bool)
         opens[1:] = (labels[1:] != labels[:-1]) | (starts[1:] > ends[:-1])
         return self.of(starts[opens], ends[np.roll(opens, -1)], labels[opens])
+
+
+def union(starts: ArrayLike, ends: ArrayLike) -> Spans:
+    """The time that any of these covers, in any order, all with the label 1."""
+    order = np.argsort(starts)
+    starts, ends = np.take(starts, order), np.maximum.accumulate(np.take(ends, order))
+    return Spans.of(starts, ends, np.ones(len(order))).joined()
 
 
 def confusion(reference: Spans, estimate: Spans, *, collar_s: float = 0.0) -> NDArray[np.float64]:

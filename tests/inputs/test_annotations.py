@@ -73,6 +73,21 @@ def test_parquet_times_of_any_type(folder):
         ),
         ("show.mp3.txt", "0\t12.5\tspeech\n12.5\t61.25\tspeech over music\n61.25\t3725\tmusic\n"),
         ("show.mud", "onset offset class\n0 61.25 s\n12.5 3725 m\n"),
+        ("show.txt", "0\t61.25\tspeech\n20\t30\t\n12.5\t3725\tmusic\n3800\t3900\n"),
+        ("show.txt", "0\t12.5\ts\n12.5\t48.75\ts\n12.5\t48.75\tm\n61.25\t3663.75\tm\n"),
+        ("show.csv", "0,40,s\n12.5,3712.5,m\n40,21.25,s\n"),
+        ("show.txt", "start duration label\n0 61.25 s\n12.5 3712.5 m\n"),
+        ("show.txt", "0.000000\t61.250000\ts\n12.500000\t3725.000000\tm\n"),
+        ("show.csv", "labels\tstart\tstop\nfemale\t0.0\t61.25\nmusic\t12.5\t3725.0\n"),
+        ("show.csv", "From ina\n\nLabels;Start;Stop\nMale;0;61,25\n;;\nmusic;12,5;3725\n"),
+        (
+            "show.rttm",
+            ";; a remark\nSPKR-INFO show 1 <NA> <NA> <NA> unknown M <NA>\n"
+            "SPEAKER show 1 0 40 <NA> <NA> M <NA> <NA>\n"
+            "SPEAKER show 1 30 31.25 <NA> <NA> Zoë <NA>\n"
+            "SPEAKER show 1 12.5 100 <NA> <NA> music <NA>\n"
+            "NON-SPEECH show 1 99 3626 <NA> music <NA>",
+        ),
     ],
 )
 def test_sidecars_by_folder_by_audio_and_by_themselves(folder, name, text):
@@ -159,6 +174,8 @@ def test_a_bad_row_is_named(folder, row, message):
         ("a.json", '[{"audio": "x"}]', "a.json", "task 1: not as Label Studio exports it"),
         ("show.TextGrid", "hello", ".", "not a TextGrid"),
         ("show.txt", "n/a\t2\tmusic\n2\t3\tmusic\n", ".", r"row 1: start \(n/a\)"),
+        ("show.txt", "0 10 s\n15 20 m\n", ".", "end or, as in MIREX 2015, its duration"),
+        ("show.rttm", "SPEAKER show 1 0 5\n", ".", "row 1: expected `SPEAKER"),
         ("show.txt", "1\t2\n", ".", "row 1: expected start, end and label"),
     ],
 )
@@ -166,6 +183,59 @@ def test_what_is_no_annotation_says_so(folder, name, text, source, message):
     write(folder, {name: text})
     with pytest.raises(UsageError, match=message):
         spans(folder / source)
+
+
+def test_one_rttm_file_names_several_recordings_without_their_extensions(folder):
+    lines = [f"SPEAKER {name} 1 1.5 2 <NA> <NA> A <NA> <NA>\n" for name in ("show", "fm/a%20b")]
+    write(folder, {"all.rttm": "".join(lines), "fm/a b.wav": "", "fm/a b.txt": ""})
+    assert spans(folder / "all.rttm") == {
+        n: [(1.5, 3.5, "speech")] for n in ("show.mp3", "fm/a b.wav")
+    }
+
+
+def test_an_upload_to_label_studio_is_found_by_its_own_name(folder):
+    result = [{"from_name": "label", "value": {"start": 1, "end": 2, "labels": ["Music"]}}]
+    audio = "/data/upload/12/0a1b2c3d-Monday_show_2.mp3"
+    task = {"data": {"audio": audio}, "annotations": [{"result": result}]}
+    write(folder, {"export.json": json.dumps([task]), "Monday show (2).mp3": ""})
+    assert spans(folder / "export.json") == {"Monday show (2).mp3": [(1, 2, "music")]}
+
+
+def classes(source):
+    (one,) = read_annotations(source, any_class=True)
+    found = {name: np.transpose(own[:2]).tolist() for name, own in one.classes.items()}
+    return found, one.spans.labels.tolist()
+
+
+def test_classes_of_ones_own_are_read_from_every_form(folder):
+    marks = [(0, 9, "Phone-in"), (5, 20, "phone in"), (30, 40, "Phone-in"), (2, 3, "speech")]
+    marks += [(1, 8, "कि"), (4, 6, "का")]  # they differ only in their vowel signs
+    regions = [
+        {"from_name": n, "value": {"start": a, "end": b, "labels": [n]}} for a, b, n in marks
+    ]
+    task = {"data": {"audio": "show.mp3"}, "annotations": [{"result": regions}]}
+    texts = {
+        "a.csv": HEADER + "".join(f"show.mp3,{a},{b},{name}\n" for a, b, name in marks),
+        "a.json": json.dumps([task]),
+        "show.txt": "".join(f"{a}\t{b}\t{name}\n" for a, b, name in marks),
+        "show.rttm": "".join(
+            f"SPEAKER show 1 {a} {b - a} <NA> <NA> {name.replace(' ', '_')}\n"
+            for a, b, name in marks
+        ),
+    }
+    write(folder, texts)
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("Phone-in", [(0, 20, "x"), (30, 40, "x")], 0, 50))
+    grid.addTier(textgrid.IntervalTier("words", [(0, 1, "hello")], 0, 50))
+    for number, mark in enumerate(marks[3:]):
+        grid.addTier(textgrid.IntervalTier(f"tier {number}", [mark], 0, 50))
+    grid.save(str(folder / "show.TextGrid"), "long_textgrid", includeBlankSpaces=True)
+    expected = {"Phone-in": [[0, 20], [30, 40]], "कि": [[1, 8]], "का": [[4, 6]]}
+    for name in [*texts, "show.TextGrid"]:
+        assert classes(folder / name) == (expected, [Label.SPEECH]), name
+    write(folder, {"kinds/Реклама/a.wav": ""})
+    for name in ("kinds", "kinds/Реклама"):
+        assert classes(folder / name) == ({"Реклама": [[0, math.inf]]}, [])
 
 
 def test_splits_keep_groups_whole_and_labels_on_both_sides(tmp_path):

@@ -22,7 +22,7 @@ _SIDECARS = """
     ttml lrc cue m3u m3u8 pls xspf asx ffconcat md5 sha1 sha256 sha512 sfv ffp par2 torrent url lnk
     jpg jpeg png gif bmp tif tiff webp svg ico psd heic thm pk pkf peak reapeaks sfk asd aup aup3
     afpk idx zip gz bz2 xz 7z tar rar py sh bat ipynb tgz txz tbz2 airsift tmp part partial
-    filepart crdownload bak lock
+    filepart crdownload bak lock mud mirex
 """
 _SIDECAR_SUFFIXES = frozenset(_SIDECARS.split())
 _SYSTEM_FOLDERS = {"_airsift", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "#recycle", "lost+found"}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotated
+from airsift.inputs.annotations.neighbours import tidied
 from airsift.inputs.walk import look_up
 from airsift.tables.snapshot import Snapshot
 
@@ -35,13 +36,15 @@ def _match(tables: Snapshot, annotated: Sequence[Annotated]) -> dict[str, Annota
     by_ending = defaultdict(list)
     for part in tables.read("recordings", ["recording", "source_size"]):
         for name, size in zip(*part.to_pydict().values(), strict=True):
-            if posixpath.splitext(name.rpartition("/")[2])[0] in wanted:
+            stem = posixpath.splitext(name.rpartition("/")[2])[0]
+            if stem in wanted or tidied(stem) in wanted:
                 sizes[name] = size
                 for ending in _endings(name):
                     by_ending[ending].append(name)
     matches = {one.recording: one for one in annotated if one.recording in sizes}
     for one in (one for one in annotated if one.recording not in sizes):
         found = [n for n in by_ending[one.short_name] if _may_be_copy(one, sizes[n])]
+        found = [n for n in found if n.endswith(one.short_name)] or found
         if len(found) > 1 or (found and found[0] in matches):
             raise UsageError(
                 f"{one.where}: it is not clear which recording {one.short_name} is "
@@ -55,7 +58,7 @@ def _endings(name: str) -> set[str]:
     """`a/b.mp3`, `b.mp3`, and both without the extension, as a lone sidecar names them."""
     steps = name.split("/")
     tails = ["/".join(steps[index:]) for index in range(len(steps))]
-    return {*tails, *(posixpath.splitext(tail)[0] for tail in tails)}
+    return {*tails, tidied(steps[-1]), *(posixpath.splitext(tail)[0] for tail in tails)}
 
 
 def _may_be_copy(one: Annotated, size: int | None) -> bool:

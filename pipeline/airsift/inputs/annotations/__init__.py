@@ -2,7 +2,7 @@
 
 from airsift.inputs.annotations.annotated import Annotated
 from airsift.inputs.annotations.groups import dominant_groups, folds_of_groups, held_out_groups
-from airsift.inputs.annotations.read import read_annotations
+from airsift.inputs.annotations.read import looked_up, read_annotations
 from airsift.inputs.annotations.spelling import LabelMap, label_pairs
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "folds_of_groups",
     "held_out_groups",
     "label_pairs",
+    "looked_up",
     "read_annotations",
 ]

@@ -1,7 +1,8 @@
 """What every form of annotation comes down to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from airsift.errors import UsageError
 from airsift.inputs.sources import Source
 from airsift.labels import Label
-from airsift.spans import UNLABELLED, Spans
+from airsift.spans import UNLABELLED, Spans, union
 
 
 class Annotation(NamedTuple):
@@ -37,15 +38,23 @@ class Annotated:
     kind: str | None
     where: str
     """The first row that names it, for messages."""
+    classes: Mapping[str, Spans] = field(default_factory=dict)
+    """Where each of the user's own classes is. These may overlap each other, and `spans`."""
 
     @property
     def recording(self) -> str:
         """Its full path or URL, as the output tables spell it."""
         return self.source.name
 
+    @property
+    def covered(self) -> Spans:
+        """All time of which anything is said."""
+        every = [self.spans, *self.classes.values()]
+        return union(*(np.concatenate([one[side] for one in every]) for side in (0, 1)))
+
 
 def merge_marks(
-    source: Source, short_name: str, marks: Sequence[Annotation], labels: Sequence[Label]
+    source: Source, short_name: str, marks: Sequence[Annotation], meanings: Sequence[Label | str]
 ) -> Annotated:
     groups = {mark.group: mark for mark in marks if mark.group is not None}
     if len(groups) > 1:
@@ -54,9 +63,16 @@ def merge_marks(
             f"{second.where}: the recording is in group {second.group!r} here, but in "
             f"{first.group!r} at {first.where}. A recording belongs to one group."
         )
-    spans = resolve_overlaps([m.start for m in marks], [m.end for m in marks], labels)
+    labelled, by_class = [], defaultdict(list)
+    for mark, meaning in zip(marks, meanings, strict=True):
+        if isinstance(meaning, Label):
+            labelled.append((mark.start, mark.end, meaning))
+        else:
+            by_class[meaning].append((mark.start, mark.end))
+    spans = resolve_overlaps(*zip(*labelled, strict=True)) if labelled else Spans.of([], [], [])
+    classes = {name: union(*zip(*times, strict=True)) for name, times in by_class.items()}
     group = next(iter(groups), source.name)
-    return Annotated(source, short_name, spans, group, marks[0].kind, marks[0].where)
+    return Annotated(source, short_name, spans, group, marks[0].kind, marks[0].where, classes)
 
 
 def resolve_overlaps(

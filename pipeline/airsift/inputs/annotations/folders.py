@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotation
+from airsift.inputs.annotations.lines import SHEET_SIDECARS, is_sidecar_sheet
+from airsift.inputs.annotations.neighbours import paths_in
 from airsift.inputs.annotations.sidecars import SIDECAR_SUFFIXES, sidecar_marks
 from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.sheets import SHEET_SUFFIXES
@@ -20,22 +22,23 @@ log = logging.getLogger("airsift")
 
 def folder_marks(folder: Location, spellings: Spellings) -> Iterator[Annotation]:
     root = folder.path
-    sidecars = _sidecars_by_audio(_files_below(folder))
+    sidecars = _sidecars_by_audio(folder, _files_below(folder))
     has_sidecars, bare = any(sidecars.values()), 0
     for path, own in sidecars.items():
         audio = _below(folder, path)
         folders = path[len(posixpath.dirname(root)) :].strip("/").split("/")[:-1]
         # Folders below the given one come first. An initial is a spelling for rows, not folders.
         known = [one for one in folders[1:] + folders[:1] if one in spellings and len(one) > 1]
+        named = folders[1:] or folders[: spellings.any_class]
         if own:
             for sidecar in own:
                 yield from sidecar_marks(_below(folder, sidecar), audio.text, spellings)
-        elif known or (folders[1:] and not has_sidecars):
-            yield Annotation(str(audio), audio.text, 0.0, math.inf, (known or folders[1:])[0])
+        elif known or (named and not has_sidecars):
+            yield Annotation(str(audio), audio.text, 0.0, math.inf, (known or named)[0])
         else:
             bare += 1
     if bare == len(sidecars):
-        tables = [p for p in _paths_in(folder) if p.lower().endswith(SHEET_SUFFIXES)]
+        tables = [p for p in paths_in(folder) if p.lower().endswith(SHEET_SUFFIXES)]
         raise UsageError(
             f"{folder}: holds neither sidecars nor a folder per class."
             + (f" To use a table, name it: {_below(folder, min(tables))}" if tables else "")
@@ -48,10 +51,10 @@ def pair_marks(file: Location, spellings: Spellings) -> Iterator[Annotation]:
     """`file` is a recording or a sidecar, and the other lies beside it."""
     folder, (root, name) = Location(posixpath.dirname(file.text) or "."), posixpath.split(file.path)
     stem = posixpath.join(root, name.partition(".")[0])
-    beside = (path for path in _paths_in(folder) if path.startswith(stem))
+    beside = (path for path in paths_in(folder) if path.startswith(stem))
     pairs = [
         (_below(folder, sidecar), _below(folder, audio).text)
-        for audio, own in _sidecars_by_audio(beside).items()
+        for audio, own in _sidecars_by_audio(folder, beside).items()
         for sidecar in own
         if file.path in (audio, sidecar)
     ]
@@ -69,12 +72,12 @@ def _files_below(folder: Location) -> set[str]:
     found = Walker().walk(folder)
     audio = {path if folder.is_local else source.location.path for path, source in found}
     folders = {posixpath.dirname(path) for path in audio}
-    others = [path for one in folders for path in _paths_in(_below(folder, one))]
+    others = [path for one in folders for path in paths_in(_below(folder, one))]
     others = others or [f"{folder.path}/{name}" for name in folder.files()]
     return audio | {p for p in others if _is_label_file(p) and not is_hidden(posixpath.basename(p))}
 
 
-def _sidecars_by_audio(paths: Iterable[str]) -> dict[str, list[str]]:
+def _sidecars_by_audio(folder: Location, paths: Iterable[str]) -> dict[str, list[str]]:
     """`a.txt` and `a.mp3.txt` both go with `a.mp3`. With no audio at all, they name it."""
     audio, by_stem = [], defaultdict(list)
     for path in sorted(paths):
@@ -82,17 +85,19 @@ def _sidecars_by_audio(paths: Iterable[str]) -> dict[str, list[str]]:
             by_stem[posixpath.splitext(path)[0]].append(path)
         elif not is_sidecar(posixpath.basename(path)):
             audio.append(path)
+    named = {p: by_stem.get(p) or by_stem.get(posixpath.splitext(p)[0], []) for p in audio}
     return {
-        path: by_stem.get(path) or by_stem.get(posixpath.splitext(path)[0], []) for path in audio
-    } or by_stem
+        path: [one for one in own if not _is_other_table(_below(folder, one))]
+        for path, own in (named or by_stem).items()
+    }
+
+
+def _is_other_table(file: Location) -> bool:
+    return str(file).lower().endswith(SHEET_SIDECARS) and not is_sidecar_sheet(file)
 
 
 def _is_label_file(path: str) -> bool:
-    return path.lower().endswith(SIDECAR_SUFFIXES)
-
-
-def _paths_in(folder: Location) -> list[str]:
-    return folder.call(lambda fs, path: fs.ls(path, detail=False))
+    return path.lower().endswith(SIDECAR_SUFFIXES + SHEET_SIDECARS)
 
 
 def _below(folder: Location, path: str) -> Location:

@@ -1,7 +1,6 @@
-"""Annotations in a file beside the audio: Audacity labels, MIREX rows, Praat TextGrids."""
+"""Annotations in a file beside the audio, and Praat's TextGrids among them."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterator, Sequence
 
@@ -10,40 +9,25 @@ from praatio.utilities.textgrid_io import parseTextgridStr
 
 from airsift.errors import UsageError
 from airsift.inputs.annotations.annotated import Annotation
+from airsift.inputs.annotations.lines import line_marks
+from airsift.inputs.annotations.rttm import rttm_marks
 from airsift.inputs.annotations.spelling import Spellings
 from airsift.inputs.annotations.times import TimeReader
-from airsift.inputs.sheets import opened
+from airsift.inputs.sheets import opened, plain_name
 from airsift.storage.locations import Location
 
-SIDECAR_SUFFIXES = (".txt", ".lab", ".mud", ".mirex", ".textgrid")
+SIDECAR_SUFFIXES = (".txt", ".lab", ".mud", ".mirex", ".textgrid", ".rttm")
 
 _MOST_LABELS = 12
-_HOLDS_A_TIME = re.compile(r'([^\t]*\t)?[\s"]*[-+.,]?\d')
+_TRANSCRIPT_TIER = re.compile(r"(word|phone(me)?|syllable|speaker|text|transcript(ion)?)s?")
 
 
 def sidecar_marks(location: Location, audio: str, spellings: Spellings) -> Iterator[Annotation]:
     if str(location).lower().endswith(".textgrid"):
         return _textgrid_marks(location, audio, spellings)
-    return _line_marks(location, audio)
-
-
-def _line_marks(location: Location, audio: str) -> Iterator[Annotation]:
-    """`start end label` on each line, which serves Audacity and MIREX alike."""
-    with opened(location) as file:
-        lines = io.TextIOWrapper(file, encoding="utf-8-sig").readlines()
-    # A heading may stand above the rows. Audacity starts a label's frequency range with "\".
-    first = next((index for index, line in enumerate(lines) if _HOLDS_A_TIME.match(line)), 0)
-    rows = {
-        number: [cell.strip().strip('"') for cell in line.split("\t" if "\t" in line else None, 2)]
-        for number, line in enumerate(lines[first:], start=first + 1)
-        if line.strip() and not line.startswith(("\\", "#"))
-    }
-    times = TimeReader((cell for cells in rows.values() for cell in cells[:2]), separator="\t")
-    for number, cells in rows.items():
-        where = f"{location}, row {number}"
-        if len(cells) < 3 or (not cells[2] and cells[0] != cells[1]):
-            raise UsageError(f"{where}: expected start, end and label, with tabs between them.")
-        yield Annotation(where, audio, *times.span(cells[0], cells[1], where), cells[2])
+    if str(location).lower().endswith(".rttm"):
+        return rttm_marks(location, spellings, audio)
+    return line_marks(location, audio)
 
 
 def _textgrid_marks(location: Location, audio: str, spellings: Spellings) -> Iterator[Annotation]:
@@ -60,16 +44,26 @@ def _textgrid_marks(location: Location, audio: str, spellings: Spellings) -> Ite
     telling = [
         tier
         for tier in tiers
-        if tier["name"] in spellings or _is_mostly_labels(tier["entries"], spellings)
+        if tier["name"] in spellings
+        or _is_mostly_labels(tier["entries"], spellings)
+        or (spellings.any_class and not _is_transcript(tier["name"], tier["entries"]))
     ]
     times = TimeReader(["0.0"], separator="")
     # A tier of words or speakers is passed over, unless nothing else is there.
     for tier in telling or tiers:
         for start, end, text in tier["entries"]:
             where = f"{location}, tier {tier['name']!r} at {start} s"
-            by_tier = text not in spellings and tier["name"] in spellings
+            is_a_mark = spellings.any_class and len(text) == 1 and text.isascii()  # such as "x"
+            by_tier = text not in spellings and (tier["name"] in spellings or is_a_mark)
             label = tier["name"] if by_tier else text
             yield Annotation(where, audio, *times.span(start, end, where), label)
+
+
+def _is_transcript(name: str, intervals: Sequence[tuple[str, str, str]]) -> bool:
+    """Classes come again and again, where a sentence comes once."""
+    texts = {text for *_, text in intervals}
+    is_varied = len(texts) > max(_MOST_LABELS, len(intervals) / 2)
+    return is_varied or bool(_TRANSCRIPT_TIER.fullmatch(plain_name(name)))
 
 
 def _is_mostly_labels(intervals: Sequence[tuple[str, str, str]], spellings: Spellings) -> bool:

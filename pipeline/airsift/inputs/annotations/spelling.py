@@ -1,6 +1,8 @@
-"""The ways in which labels are spelled."""
+"""The ways in which labels, and the names of a user's own classes, are spelled."""
 
-from collections.abc import Iterable, Mapping
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from airsift.errors import UsageError
@@ -11,6 +13,7 @@ LabelMap = Mapping[str, str] | Iterable[str] | None
 """`{"talk": "speech"}`, or `["talk=speech"]` as the command line gives it."""
 
 IGNORE = "ignore"
+LONGEST_CLASS_NAME = 200
 
 _OWN: dict[str, Label | None] = {label.text: label for label in Label} | {
     IGNORE: None,
@@ -47,25 +50,57 @@ def label_pairs(label_map: LabelMap) -> dict[str, Label | None]:
 
 
 class Spellings:
-    """Letter case, spacing and punctuation never matter."""
+    """Letter case, spacing and punctuation never matter to a label."""
 
-    def __init__(self, label_map: LabelMap) -> None:
-        self._labels = _OWN | _COMMON | label_pairs(label_map)
+    def __init__(
+        self, label_map: LabelMap, tags: Collection[str] = (), *, any_class: bool = False
+    ) -> None:
+        self._tags = {class_key(tag): tag for tag in tags}
+        voices = {tag: Label.SPEECH for tag in ("female_voice", "male_voice") if tag not in tags}
+        self._labels = _OWN | _COMMON | voices | label_pairs(label_map)
+        self.any_class = any_class
+        """Whether a text that is no label names a class."""
 
     def __contains__(self, text: str) -> bool:
-        return _key(text) in self._labels
+        return _key(text) in self._labels or self.is_tag(text)
 
-    def label(self, text: str, where: str) -> Label | None:
-        """None for a label that is to be ignored."""
-        try:
+    def is_tag(self, text: str) -> bool:
+        return class_key(text) in self._tags
+
+    def meaning(self, text: str, where: str) -> Label | str | None:
+        """A label, the name of a class, or None for a text that is to be ignored."""
+        if _key(text) in self._labels:
             return self._labels[_key(text)]
-        except KeyError:
+        if self.is_tag(text):
+            return self._tags[class_key(text)]
+        if not self.any_class:
             raise UsageError(
                 f"{where}: unknown label {text!r}. The labels are {_CHOICES}. "
-                f"Map others with --label-map {text + '=LABEL'!r}, where LABEL may be {IGNORE}."
-            ) from None
+                f"Map others with --label-map {text + '=LABEL'!r}, where LABEL may be {IGNORE}, "
+                "or teach them as classes of your own with `train --kind tagger`."
+            )
+        name = " ".join(unicodedata.normalize("NFC", text).split())
+        if not 0 < len(name) <= LONGEST_CLASS_NAME or re.search("[\0-\x1f\ud800-\udfff]", name):
+            raise UsageError(
+                f"{where}: {text[:80]!r} cannot name a class. "
+                f"A name is plain text of 1 to {LONGEST_CLASS_NAME} characters."
+            )
+        return name
+
+
+@lru_cache(1024)
+def class_key(name: str) -> str:
+    """`Phone-in` and `phone in` are one class. Marks stay, as in many scripts they are vowels."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
 
 
 @lru_cache(1024)
 def _key(text: str) -> str:
-    return plain_name(text) or text.strip()  # a label such as "?" is all punctuation
+    # A label such as "?" is all punctuation, and `plain_name` drops the marks of other scripts.
+    return (class_key(text) if _has_marks(text) else plain_name(text)) or text.strip()
+
+
+def _has_marks(text: str) -> bool:
+    return any(
+        unicodedata.category(letter)[0] == "M" for letter in unicodedata.normalize("NFD", text)
+    )

@@ -9,7 +9,7 @@ from airsift.inputs.annotations.times import TimeReader
 from airsift.inputs.sheets import beside, read_sheet
 from airsift.storage.locations import Location
 
-_COLUMNS = {
+COLUMNS = {
     "file": ("filename", "file_name", "recording", "path", "file_path", "audio"),
     "start": ("start_s", "start_time", "start_sec", "start_seconds", "onset", "begin"),
     "end": ("end_s", "end_time", "end_sec", "end_seconds", "offset", "stop"),
@@ -20,14 +20,14 @@ _COLUMNS = {
 
 
 def table_marks(location: Location) -> Iterator[Annotation]:
-    rows = list(read_sheet(location, _COLUMNS, required=("file", "start", "end", "label")))
+    rows = list(read_sheet(location, COLUMNS, required=("file", "start", "end", "label")))
     times = TimeReader(
         (row.cells[name] for row in rows for name in ("start", "end")),
         separator=rows[0].separator if rows else "",
     )
     located = cache(partial(beside, location))
     for row in rows:
-        file, start, end, label, *notes = (row.cells[name] for name in _COLUMNS)
+        file, start, end, label, *notes = (row.cells[name] for name in COLUMNS)
         if file is None or label is None:
             raise row.error(f"{'file' if file is None else 'label'} is empty.")
         whole_file = start is None and end is None
