@@ -1,10 +1,13 @@
 import csv
 import io
 import json
+from datetime import datetime, timedelta
 
 import duckdb
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.utils.escape import unescape
 
 import airsift
 from airsift.results.query.database import NAMES
@@ -48,6 +51,59 @@ def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(out):
         ["station", "x", "l"],
         [f"'{STATION}", "-2", "[1]"],
     ]
+
+
+def sheet_of(out, sql):
+    with answer(out, sql, timezone="Europe/Paris") as rows:
+        write_rows(rows, "xlsx", file := io.BytesIO())
+    return openpyxl.load_workbook(file).active
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        {
+            "aired_at": ("d", datetime(2020, 7, 1, 14)),
+            "aired_at + INTERVAL 6 MONTH + INTERVAL '1.5s'": (
+                "d",
+                datetime(2021, 1, 1, 14, 0, 1, 500_000),
+            ),
+            "DATE '2020-02-29'": ("d", datetime(2020, 2, 29)),
+            "to_seconds(90000)": ("d", timedelta(hours=25)),
+            "-duration_s": ("n", -3),
+            "0.1::FLOAT": ("n", 0.1),
+            "12345678901234": ("n", 12345678901234),
+            "true": ("b", True),
+            "error": ("n", None),
+        },
+        {
+            "station": ("s", STATION),
+            "'#N/A'": ("s", "#N/A"),
+            "'007'": ("s", "007"),
+            "' 放送_x0041_'": ("s", " 放送_x0041_"),
+            "[1]": ("s", "[1]"),
+            "1234567890123456789": ("s", "1234567890123456789"),
+            "1/0": ("s", "inf"),
+            "DATE '1899-01-01'": ("s", "1899-01-01"),
+            "'infinity'::TIMESTAMPTZ": ("s", "infinity"),
+        },
+    ],
+    ids=["values", "text"],
+)
+def test_a_sheet_has_local_dates_numbers_and_text_that_stays_text(out, cases):
+    heading, row = sheet_of(out, f'SELECT {", ".join(cases)} AS "=A1" FROM recordings').rows
+    assert (heading[-1].data_type, heading[-1].value) == ("s", "=A1")
+    found = [(c.data_type, unescape(c.value) if c.data_type == "s" else c.value) for c in row]
+    assert found == list(cases.values())
+
+
+def test_a_sheet_has_every_row_or_is_refused(out):
+    sheet = sheet_of(out, "SELECT label, nullif(start_s, 2) AS s FROM segments")
+    assert list(sheet.values) == [("label", "s"), ("speech", 0), ("music", None)]
+    assert list(sheet_of(out, "SELECT tag FROM tags").values) == [("tag",)]
+    for sql in ("FROM range(1048576)", "SELECT repeat('a', 32768)"):
+        with pytest.raises(airsift.UsageError, match="A sheet holds"):
+            sheet_of(out, sql)
 
 
 def test_a_table_is_aligned_and_cannot_command_the_terminal(out):

@@ -48,7 +48,13 @@ log = logging.getLogger("airsift")
 def query(
     out: Out,
     sql: Annotated[str, Argument(metavar="SQL", help="A query in DuckDB's SQL.")],
-    format: Annotated[Literal["table", "csv", "json"], Option(help="How to print.")] = "table",
+    format: Annotated[
+        Literal["table", "csv", "json", "xlsx"] | None,
+        Option(help="Default: as FILE ends, or else table for the screen and csv for a file."),
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Write here, and print nothing.")
+    ] = None,
     timezone: Timezone = None,
 ) -> None:
     """Run SQL over the tables.
@@ -58,12 +64,17 @@ def query(
     Views: shares_by_hour, shares_by_day, shares_by_month, tags_by_hour, tags_by_day,
     tags_by_month, music_cues, dead_air, coverage_gaps, coverage_overlaps.
     """
-    from airsift.results.query.printing import write_rows
+    from airsift.results.query.printing import save_rows, write_rows
     from airsift.results.query.query import answer
 
+    if format == "xlsx" and not output:
+        raise airsift.UsageError("--format xlsx writes a file. Name it with -o FILE.xlsx.")
     with answer(out, sql, timezone=timezone) as rows:
-        if rows is not None:
-            write_rows(rows, format, sys.stdout.buffer)
+        if rows is not None and output:
+            ending = output.rpartition(".")[2].lower()
+            save_rows(rows, format or (ending if ending in ("json", "xlsx") else "csv"), output)
+        elif rows is not None:
+            write_rows(rows, format or "table", sys.stdout.buffer)
             sys.stdout.flush()
 
 

@@ -24,6 +24,10 @@ from airsift.tables.registry import FORMAT_VERSION, SCHEMAS
 
 NAMES = (*SCHEMAS, *VIEWS)
 
+# The ids of DuckDB's types.
+FLOATS = {"float", "double"}
+NUMBERS = re.compile("u?(tiny|small|big|huge)int|u?integer|decimal|float|double")
+
 _NO_SURPRISES = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

@@ -1,8 +1,9 @@
-"""A query's rows as text: a table for people, or CSV or JSON for programs."""
+"""Writing a query's rows: as a table for people, or as CSV or JSON for programs."""
 
 import logging
 import re
-from typing import BinaryIO
+import tempfile
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.csv
@@ -10,25 +11,38 @@ from duckdb import DuckDBPyRelation
 from duckdb.sqltypes import DuckDBPyType
 from rich.cells import cell_len
 
-from airsift.results.query.database import batches_of
+from airsift.results.query.database import FLOATS, NUMBERS, batches_of
+from airsift.storage.locations import Location, PathOrUrl
 
 MOST_TABLE_ROWS = 1000
 
-_FLOATS = {"float", "double"}
-_NUMBERS = re.compile("u?(tiny|small|big|huge)int|u?integer|decimal|float|double")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 log = logging.getLogger("airsift")
 
 
-def write_rows(rows: DuckDBPyRelation, format: str, file: BinaryIO) -> None:
-    """Write UTF-8. CSV and JSON are streamed, so they may be of any size."""
-    {"table": _write_table, "csv": _write_csv, "json": _write_json}[format](rows, file)
+def write_rows(rows: DuckDBPyRelation, format: str, file: IO[bytes]) -> None:
+    """Text is UTF-8. CSV and JSON are streamed, so they may be of any size."""
+    if format == "xlsx":
+        from airsift.results.query.spreadsheet import write_xlsx
+
+        write_xlsx(rows, file)
+    else:
+        {"table": _write_table, "csv": _write_csv, "json": _write_json}[format](rows, file)
 
 
-def _write_json(rows: DuckDBPyRelation, file: BinaryIO) -> None:
+def save_rows(rows: DuckDBPyRelation, format: str, output: PathOrUrl) -> None:
+    """A query that fails leaves the file as it was."""
+    target = Location.of(output)
+    with tempfile.NamedTemporaryFile() as file, target.reported("cannot be written"):
+        write_rows(rows, format, file.file)
+        file.flush()
+        target.call(lambda fs, path: fs.put_file(file.name, path))
+
+
+def _write_json(rows: DuckDBPyRelation, file: IO[bytes]) -> None:
     def value(column: str, kind: DuckDBPyType) -> str:
-        if kind.id in _FLOATS:
+        if kind.id in FLOATS:
             return f"if(isfinite({column}), {column}, NULL)"
         return _iso_8601(column) if kind.id.startswith("timestamp") else column
 
@@ -46,9 +60,9 @@ def _write_json(rows: DuckDBPyRelation, file: BinaryIO) -> None:
     file.write(b"[]\n" if lead == "[" else b"]\n")
 
 
-def _write_csv(rows: DuckDBPyRelation, file: BinaryIO) -> None:
+def _write_csv(rows: DuckDBPyRelation, file: IO[bytes]) -> None:
     def value(column: str, kind: DuckDBPyType) -> str:
-        if _NUMBERS.fullmatch(kind.id) or kind.id in ("boolean", "date"):
+        if NUMBERS.fullmatch(kind.id) or kind.id in ("boolean", "date"):
             return column
         if kind.id.startswith("timestamp"):
             return _iso_8601(column)
@@ -62,9 +76,9 @@ def _write_csv(rows: DuckDBPyRelation, file: BinaryIO) -> None:
         pyarrow.csv.write_csv(batch, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def _write_table(rows: DuckDBPyRelation, file: BinaryIO) -> None:
+def _write_table(rows: DuckDBPyRelation, file: IO[bytes]) -> None:
     values = (
-        f"{f'round(#{number}::DOUBLE, 6)' if kind.id in _FLOATS else f'#{number}'}::VARCHAR"
+        f"{f'round(#{number}::DOUBLE, 6)' if kind.id in FLOATS else f'#{number}'}::VARCHAR"
         for number, kind in enumerate(rows.types, 1)
     )
     found = rows.project(", ".join(values)).limit(MOST_TABLE_ROWS + 1).fetchall()
@@ -75,7 +89,7 @@ def _write_table(rows: DuckDBPyRelation, file: BinaryIO) -> None:
     ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    to_right = [_NUMBERS.fullmatch(kind.id) for kind in rows.types]
+    to_right = [NUMBERS.fullmatch(kind.id) for kind in rows.types]
     for line in lines:
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = zip(line, gaps, to_right, strict=True)
