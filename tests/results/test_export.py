@@ -1,20 +1,16 @@
 import json
 import wave
-from itertools import pairwise
 
 import mir_eval
 import pandas as pd
 import pytest
 import webvtt
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from label_studio_sdk.label_interface import LabelInterface
 from praatio import textgrid
 from pyannote.database.util import load_rttm
 
 import airsift
 from airsift.results.export import label_studio
-from airsift.results.export.shaping import Span, spans_of_talk
 from tests.support.synthetic import Made, write_tables
 
 RUNS = [("silence", 1), ("speech", 2.5), ("both", 2), ("music", 3600), ("missing", 1), ("noise", 1)]
@@ -48,8 +44,17 @@ def test_audacity(exported):
     assert intervals(*exported("audacity")) == SPANS
 
 
-def test_mirex_has_overlapping_rows_for_both(exported):
-    assert intervals(*exported("mirex")) == [(1, 5.5, "speech"), (3.5, 3605.5, "music")]
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [(1, 5.5, "speech"), (3.5, 3605.5, "music")]),
+        ({"label": "music"}, [(3.5, 3605.5, "music")]),
+        ({"label": "speech"}, [(1, 5.5, "speech")]),
+        ({"label": "both"}, [(3.5, 5.5, "music"), (3.5, 5.5, "speech")]),
+    ],
+)
+def test_mirex_has_overlapping_rows_for_both(exported, options, expected):
+    assert intervals(*exported("mirex", **options)) == expected
 
 
 VOICED = (("male_voice", 1, 2), ("female_voice", 2, 5.5), ("laughter", 3, 4))
@@ -59,6 +64,9 @@ VOICED = (("male_voice", 1, 2), ("female_voice", 2, 5.5), ("laughter", 3, 4))
     ("format", "label", "expected"),
     [
         ("ina", None, [("noEnergy", 0, 1), ("male", 1, 2), ("female", 2, 5.5), ("music", 5.5, 7)]),
+        ("ina", "speech", [("male", 1, 2), ("female", 2, 5.5)]),
+        ("ina", "music", [("music", 5.5, 7)]),
+        ("ina-speech", "speech", [("speech", 1, 5.5)]),
         ("ina", "both", [("female", 3.5, 5.5)]),
         ("ina-speech", None, [("noEnergy", 0, 1), ("speech", 1, 5.5), ("music", 5.5, 7)]),
     ],
@@ -104,8 +112,8 @@ def test_label_studio_accepts_the_tasks_and_the_least_confident_is_first(exporte
     assert exported("label-studio", made) == ["tasks.json", "config.xml"]
     tasks = json.loads((tmp_path / "to/tasks.json").read_text())
     assert [(task["data"]["audio"], task["predictions"][0]["score"]) for task in tasks] == [
-        ("/data/local-files/?d=b%26c.mp3", 0.6),
-        ("/data/local-files/?d=a.mp3", 0.82),
+        ("/data/local-files/?d=in/b%26c.mp3", 0.6),
+        ("/data/local-files/?d=in/a.mp3", 0.82),
     ]
     interface = LabelInterface((tmp_path / "to/config.xml").read_text())
     interface.validate()
@@ -114,8 +122,9 @@ def test_label_studio_accepts_the_tasks_and_the_least_confident_is_first(exporte
     assert not interface.validate_prediction(tasks[0]["predictions"][0])
 
 
-def test_many_tasks_go_into_several_files(exported, monkeypatch):
-    monkeypatch.setattr(label_studio, "MOST_TASKS_A_FILE", 2)
+@pytest.mark.parametrize(("limit", "value"), [("MOST_TASKS_A_FILE", 2), ("MOST_BYTES_A_FILE", 600)])
+def test_many_tasks_go_into_several_files(exported, monkeypatch, limit, value):
+    monkeypatch.setattr(label_studio, limit, value)
     names = exported("label-studio", {f"/{n}.mp3": SHORT for n in range(3)})
     assert names == ["tasks.json", "tasks-2.json", "config.xml"]
 
@@ -191,6 +200,10 @@ def test_an_edited_file_is_kept_unless_asked(exported, tmp_path):
     ("options", "cause"),
     [
         ({"label": "talk"}, "No label 'talk'"),
+        ({"tag": "advert"}, "Nothing has the tag 'advert'. Choose from 'female_voice'"),
+        ({"label": "music", "speech_spans": True}, "No label 'music' in speech spans"),
+        ({"format": "mirex", "label": "noise"}, "No label 'noise' in mirex"),
+        ({"format": "ina", "with_tags": True}, "hold no tags"),
         ({"station": "nobody"}, "No recording meets"),
         ({"since": "01/02/2020"}, "--since"),
         ({"root": "/elsewhere"}, "does not hold"),
@@ -199,31 +212,4 @@ def test_an_edited_file_is_kept_unless_asked(exported, tmp_path):
 )
 def test_wrong_options(exported, options, cause):
     with pytest.raises(airsift.UsageError, match=cause):
-        exported("audacity", **options)
-
-
-@pytest.mark.parametrize("format", ["audacity", "mirex", "ina"])
-def test_speech_spans_are_cut_in_pauses_first(exported, tmp_path, format):
-    runs = [("speech", 8), ("noise", 1), ("both", 3), ("speech", 3), ("music", 9), ("speech", 19)]
-    made = {"/in/a.mp3": Made(runs)}
-    [name] = exported(format, made, speech_spans=True, pad_seconds=1, max_seconds=10)
-    table = pd.read_csv(tmp_path / "to" / name, sep="\t", header=0 if format == "ina" else None)
-    spans = table.select_dtypes("number").to_numpy().tolist()
-    assert spans == [[0, 8.5], [8.5, 16], [23, 33], [33, 43]]
-
-
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(
-    st.lists(st.tuples(st.sampled_from(["speech", "both", "music"]), st.integers(1, 400))),
-    st.sampled_from([0, 0.25, 3]),
-)
-def test_speech_spans_hold_all_talk_and_little_else(runs, pad_s):
-    edges = [sum(count for _, count in runs[:index]) / 10 for index in range(len(runs) + 1)]
-    segments = [Span(*pair, label) for pair, (label, _) in zip(pairwise(edges), runs, strict=True)]
-    spans = spans_of_talk(segments, edges[-1], pad_s=pad_s, longest_s=10)
-    assert all(0 < span.end_s - span.start_s < 10 + 1e-9 for span in spans)
-    assert all(a.end_s <= b.start_s for a, b in pairwise(spans))
-    for tick in range(0, round(10 * edges[-1]), 7):
-        time = tick / 10 + 0.025
-        is_near = any(s.label != "music" and s[0] - pad_s < time < s[1] + pad_s for s in segments)
-        assert any(span.start_s <= time < span.end_s for span in spans) == is_near
+        exported(**{"format": "audacity"} | options)

@@ -39,6 +39,8 @@ class Made(NamedTuple):
     error: str | None = None
     tags: tuple = ()
     """Each is (tag, start, end[, confidence])."""
+    facts: dict | None = None
+    """Further columns of its `recordings` row."""
 
 
 def write_part(out, table, part, rows):
@@ -55,7 +57,7 @@ def write_part(out, table, part, rows):
 def write_tables(out, made):
     """Tables for `made`, which maps each recording's name to a `Made`. Returns `out`."""
     recordings, segments, tags = [], [], []
-    for name, (runs, station, aired_at, error, tagged) in made.items():
+    for name, (runs, station, aired_at, error, tagged, facts) in made.items():
         start_us = aired_at and round(datetime.fromisoformat(aired_at).timestamp() * 1e6)
         shared = {"recording": name, "station": station}
         totals, now = dict.fromkeys(SHOWN_LABELS, 0.0), 0.0
@@ -76,11 +78,24 @@ def write_tables(out, made):
         lengths = {f"{label}_s": s for label, s in {**totals, "duration": now}.items() if runs}
         recordings.append(
             {**shared, **lengths, "status": status, "error": error, "aired_at": start_us}
+            | (facts or {})
         )
     for table, rows in (("recordings", recordings), ("segments", segments), ("tags", tags)):
         if rows:
             write_part(out, table, 0, pa.Table.from_pylist(rows, SCHEMAS[table]))
     return out
+
+
+def write_levels(out, levels_db, part=0):
+    """`levels_db` has each recording's level for every tick."""
+    minutes = [
+        (name, tick / 10, np.rint(level_db[tick : tick + 600]).astype(np.int16))
+        for name, level_db in levels_db.items()
+        for tick in range(0, len(level_db), 600)
+    ]
+    rows = dict(zip(("recording", "start_s", "per_tick"), zip(*minutes, strict=True), strict=True))
+    rows |= {"name": ["level_db"] * len(minutes), "unit": np.ones(len(minutes))}
+    write_part(out, "scores", part, pa.table(rows))
 
 
 def write_archive(out, *, stations=3, days=30, first_day="2020-01-01", hour_s=3600.0, seed=0):

@@ -4,9 +4,10 @@ import logging
 import sys
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import airsift
+from airsift.cli.labelling import SOME_FAILED
 from airsift.results.export.registry import FORMATS
 
 Out = Annotated[str, Argument(metavar="OUT", help="The folder that `airsift label` wrote.")]
@@ -87,6 +88,12 @@ def export(
     label: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this label. May be repeated.")
     ] = None,
+    tag: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this tag. May be repeated.")
+    ] = None,
+    with_tags: Annotated[
+        bool, Option("--with-tags", help="Rows of tags among those of labels.")
+    ] = False,
     speech_spans: Annotated[
         bool, Option("--speech-spans", help="Padded spans of talk, for transcription.")
     ] = False,
@@ -106,10 +113,17 @@ def export(
         int | None,
         Option(metavar="N", help="Only the N least confident recordings."),
     ] = None,
+    workers: Annotated[int | None, Option(help="For clips: cores to use. Default: all.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="For clips: run on this Dask cluster.")
+    ] = None,
 ) -> None:
-    """Write labels for other programs, in a tree that mirrors the input."""
+    """Write labels for other programs, or clips of the audio, in a tree that mirrors the input."""
     written = airsift.export(**locals())
     log.info("Files exported to %s: %d.", output, len(written))
+    if written.failed:
+        log.warning("Recordings left out: %d.", len(written.failed))
+        raise Exit(SOME_FAILED)
 
 
 def report(

@@ -90,8 +90,8 @@ class Plan:
         most_bytes = min(even_bytes, self._job.pack_bytes)
         pack = self._backlog.take(most_files=_MOST_FILES_IN_PACK, most_bytes=most_bytes)
         splitting = Splitting(self._shard_seconds, self._ways(pack[0]) if len(pack) == 1 else 1)
-        graph = Graph()
-        graph.fetch(self._extend(graph, graph.add(read_pack, self._job, pack, splitting), pack))
+        graph, job = Graph(), self._job.for_sources(pack)
+        graph.fetch(self._extend(graph, graph.add(read_pack, job, pack, splitting), pack))
         return graph
 
     def _long_graph(self, source: Source, long: Long) -> Graph:
@@ -100,7 +100,7 @@ class Plan:
         Reading a shard tells for free where the next one starts, so a lane is a chain. Only the
         start of each further lane has to be found by indexing.
         """
-        job, ways = self._job, self._ways(source)
+        job, ways = self._job.for_sources([source]), self._ways(source)
         if not job.context.decoders:
             ways = max(ways, math.ceil(long.expected_s / _LONGEST_LANE_S))
         first = first_shard(

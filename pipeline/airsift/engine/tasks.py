@@ -13,6 +13,7 @@ from airsift.analysis.steps import Analysis, Long, Splitting
 from airsift.audio.shards import Shard
 from airsift.engine.context import WorkerContext
 from airsift.engine.decoder_process import Request
+from airsift.engine.decoders import DecoderProcess
 from airsift.errors import RecordingError, StoppedError, TransientError
 from airsift.inputs.sources import Source
 from airsift.storage.locations import Location
@@ -34,6 +35,21 @@ class Job(ABC):
 
     @abstractmethod
     def analysis(self) -> Analysis: ...
+
+    def for_sources(self, sources: Sequence[Source]) -> "Job":
+        """As much of the job as the tasks of these recordings need."""
+        return self
+
+    def read(
+        self,
+        decoder: DecoderProcess,
+        step: Callable[..., Any],
+        source: Source,
+        remote: ReadAhead | None,
+        *arguments: Any,
+    ) -> Any:
+        """Has the decoder run one step on one recording."""
+        return decoder.read(step, self.analysis(), source, remote, *arguments)
 
     def finish(self, outcomes: Sequence[tuple[Source, Any]]) -> Any:
         """A task's result, from what each recording was reduced to or its `RecordingError`."""
@@ -73,7 +89,7 @@ class Shards(NamedTuple):
 
 
 def read_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Batch:
-    analysis, long = job.analysis(), []
+    long = []
     outcomes: list[tuple[Source, Any]] = []
     with (
         contextlib.closing(_warmed(job.context, sources)) as remotes,
@@ -84,9 +100,7 @@ def read_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Batc
             ends_at = time.monotonic() + job.pack_s
             for source in sources:
                 try:
-                    outcome = decoder.read(
-                        steps.read_unless_long, analysis, source, remote, splitting
-                    )
+                    outcome = job.read(decoder, steps.read_unless_long, source, remote, splitting)
                 except RecordingError as error:
                     outcome = error
                 if isinstance(outcome, Long):
@@ -156,7 +170,7 @@ def _decode(job: Job, step: Callable[..., Any], source: Source, *arguments: Any)
     with contextlib.closing(_warmed(job.context, [source])) as remotes:
         remote = next(remotes)
         with job.context.pool().borrow() as decoder:
-            return decoder.read(step, job.analysis(), source, remote, *arguments)
+            return job.read(decoder, step, source, remote, *arguments)
 
 
 def _warmed(

@@ -1,19 +1,25 @@
 """The registry of export formats. It names writers without importing them, for `--help`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from airsift.labels import ANY_MUSIC, ANY_SPEECH
 
 if TYPE_CHECKING:
-    from airsift.results.export.formats import Exported
+    from airsift.results.export.shaping import Exported
     from airsift.results.mirror import Mirror
 
 
 class Format(NamedTuple):
-    writer: str
-    """A function of this package, as `module:name`."""
+    writer: str | None
+    """A function of this package, as `module:name`. None for clips of the audio."""
     extension: str | None = None
     """With one, `writer` gives the text of one recording's file. Without, it acts as `files`."""
+    names: tuple[Mapping[str, str], ...] = ()
+    """Its own names for labels, if it has any: a mapping for each layer of rows. It has no tags."""
+    tags: Literal["when asked", "always"] = "when asked"
+    """`always` for a format that keeps tags apart from labels."""
     by_confidence: bool = False
     """Whether the least confident recordings come first."""
     by_voice: bool = False
@@ -29,13 +35,21 @@ class Format(NamedTuple):
         return ((labelled.name + self.extension, write(labelled)) for labelled in recordings)
 
 
+_TALK = dict.fromkeys(ANY_SPEECH, "speech")
+_MIREX = (_TALK, dict.fromkeys(ANY_MUSIC, "music"))
+_INA = (
+    {**_TALK, "music": "music", "noise": "noise", "silence": "noEnergy", "missing": "noEnergy"},
+)
+
 FORMATS = {
-    "audacity": Format("formats:audacity", ".txt"),
-    "mirex": Format("formats:mirex", ".txt"),
-    "ina": Format("formats:ina", ".csv", by_voice=True),
-    "ina-speech": Format("formats:ina", ".csv"),
-    "textgrid": Format("formats:textgrid", ".TextGrid"),
+    "audacity": Format("formats:tabbed", ".txt"),
+    "mirex": Format("formats:tabbed", ".txt", _MIREX),
+    "ina": Format("formats:ina", ".csv", _INA, by_voice=True),
+    "ina-speech": Format("formats:ina", ".csv", _INA),
+    "textgrid": Format("formats:textgrid", ".TextGrid", tags="always"),
     "rttm": Format("formats:rttm", ".rttm"),
     "vtt": Format("formats:vtt", ".vtt"),
-    "label-studio": Format("label_studio:task_files", by_confidence=True),
+    "label-studio": Format("label_studio:task_files", tags="always", by_confidence=True),
+    "wav": Format(None, ".wav"),
+    "flac": Format(None, ".flac"),
 }

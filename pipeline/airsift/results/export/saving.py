@@ -2,7 +2,7 @@
 
 import posixpath
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -10,9 +10,18 @@ from airsift.errors import UsageError
 from airsift.storage.locations import Location, PathOrUrl
 
 
+class Written(list[str]):
+    """The paths of an export's files, within its folder."""
+
+    def __init__(self, names: Iterable[str] = (), failed: Mapping[str, str] | None = None) -> None:
+        super().__init__(names)
+        self.failed = dict(failed or {})
+        """The recordings whose clips could not be cut, each with the reason."""
+
+
 def write_files(
     files: Iterator[tuple[str, str]], output: PathOrUrl, *, overwrite: bool, at_once: int
-) -> list[str]:
+) -> Written:
     """Writes each name and text below `output`, and returns the names."""
     folder = Location.of(output)
 
@@ -24,10 +33,10 @@ def write_files(
         target.call(lambda fs, path: fs.pipe_file(path, data))  # `write` waits for the disk
         return True
 
-    written: list[str] = []
+    written = Written()
     kept: list[str] = []
     with ThreadPoolExecutor(32) as threads, folder.reported("cannot be written"):
-        while batch := [(_within_limit(name), text) for name, text in islice(files, at_once)]:
+        while batch := [(within_limit(name), text) for name, text in islice(files, at_once)]:
             outcomes = map(put, batch) if folder.is_local else threads.map(put, batch)
             for (name, _), is_written in zip(batch, outcomes, strict=True):
                 (written if is_written else kept).append(name)
@@ -39,7 +48,7 @@ def write_files(
     return written
 
 
-def _within_limit(path: str) -> str:
+def within_limit(path: str) -> str:
     """Disks take 255 bytes for each name. A longer one is cut, and ends in a hash of the whole."""
     names = [name.encode() for name in path.split("/")]
     for index, name in enumerate(names):

@@ -2,76 +2,76 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from airsift.labels import ANY_SPEECH
-
 VOICES = ("female_voice", "male_voice")
+SHIPPED_TAGS = (*VOICES, "laughter", "applause", "singing")
 
 
 class Span(NamedTuple):
     start_s: float
     end_s: float
     label: str
+    """A label or a tag."""
     confidence: float | None = None
+
+
+class Exported(NamedTuple):
+    recording: str
+    name: str
+    """Its path in the exported tree, with no extension."""
+    duration_s: float
+    spans: list[Span]
+    tags: dict[str, list[Span]]
+    """Every recording of an export has the same keys, whether or not it has those tags."""
+    station: str | None
+    confidence: float | None
+
+    def rows(self) -> list[Span]:
+        """Spans and tags together, in order of start."""
+        tagged = (span for spans in self.tags.values() for span in spans)
+        return sorted([*self.spans, *tagged], key=lambda span: span.start_s)
 
 
 def renamed(spans: Iterable[Span], names: Mapping[str, str]) -> list[Span]:
     """Only the labels in `names`, under their new names, joining neighbours that become equal."""
     joined: list[Span] = []
-    previous = None
     for start_s, end_s, label, _ in spans:
         if name := names.get(label):
-            is_same = previous != label and joined and joined[-1].label == name
-            if is_same and math.isclose(joined[-1].end_s, start_s):
+            if joined and joined[-1].label == name and math.isclose(joined[-1].end_s, start_s):
                 start_s = joined.pop().start_s
             joined.append(Span(start_s, end_s, name))
-        previous = label
     return joined
 
 
-def by_voice(spans: Iterable[Span]) -> list[Span]:
-    """Segments and `VOICES` tags, in time order -> the segments, with talk named by its voice."""
-    segments: list[Span] = []
-    voices: list[Span] = []
+def within(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    """The parts of `spans` that any of `others` covers. Those may overlap."""
+    starts: list[float] = []
+    ends: list[float] = []
+    for start_s, end_s, *_ in sorted(others, key=lambda span: span.start_s):
+        if ends and start_s <= ends[-1]:
+            ends[-1] = max(ends[-1], end_s)
+        else:
+            starts.append(start_s)
+            ends.append(end_s)
+    parts = []
     for span in spans:
-        (voices if span.label in VOICES else segments).append(span)
-    cut, ends = [], [voice.end_s for voice in voices]
-    for segment in segments:
-        if not voices or segment.label not in ANY_SPEECH:
-            cut.append(segment)
-            continue
-        start_s, index = segment.start_s, bisect_right(ends, segment.start_s)
-        while start_s < segment.end_s and index < len(voices):
-            end_s = min(ends[index], segment.end_s)
-            # One voice runs on from `speech` into `both`.
-            if cut and (cut[-1].label, cut[-1].end_s) == (voices[index].label, start_s):
-                start_s = cut.pop().start_s
-            cut.append(Span(start_s, end_s, voices[index].label))
-            start_s, index = end_s, index + 1
-    return cut
+        index = bisect_right(ends, span.start_s)
+        while index < len(starts) and starts[index] < span.end_s:
+            start_s, end_s = max(span.start_s, starts[index]), min(span.end_s, ends[index])
+            parts.append(span._replace(start_s=start_s, end_s=end_s))
+            index += 1
+    return parts
 
 
-def spans_of_talk(
-    segments: Iterable[Span], duration_s: float, *, pad_s: float, longest_s: float
-) -> list[Span]:
-    """All talk, padded, in spans that never overlap and last at most `longest_s`.
-
-    They are cut in the pauses where possible. Unbroken talk is cut into equal parts.
-    """
-    talk = renamed(segments, dict.fromkeys(ANY_SPEECH, "speech"))
-    # In whole milliseconds, so that no rounding on the way out makes a span too long.
-    edges = [(round(span.start_s * 1000), round(span.end_s * 1000)) for span in talk]
-    pad, longest = round(pad_s * 1000), int(longest_s * 1000)
-    middles = [(end + start) // 2 for (_, end), (start, _) in pairwise(edges)]
-    bounds = pairwise([0, *middles, int(duration_s * 1000 + 1e-6)])
-    spans: list[tuple[int, int]] = []
-    for (start, end), (earliest, latest) in zip(edges, bounds, strict=False):
-        start, end = max(start - pad, earliest), min(end + pad, latest)
-        if spans and spans[-1][1] == start and end - spans[-1][0] <= longest:
-            start = spans.pop()[0]
-        if count := math.ceil((end - start) / longest):
-            spans += pairwise(start + (end - start) * part // count for part in range(count + 1))
-    return [Span(start / 1000, end / 1000, "speech") for start, end in spans]
+def by_voice(spans: Sequence[Span], tags: Mapping[str, list[Span]]) -> list[Span]:
+    """With `speech` cut and named `female` or `male`. The voices cover all talk, or none of it."""
+    talk = [span for span in spans if span.label == "speech"]
+    voices = [
+        span._replace(label=tag.removesuffix("_voice"))
+        for tag in VOICES
+        for span in within(tags[tag], talk)
+    ]
+    others = [span for span in spans if not voices or span.label != "speech"]
+    return sorted(voices + others, key=lambda span: span.start_s)

@@ -16,6 +16,9 @@ from airsift.storage.locations import Location, PathOrUrl
 
 MOST_TABLE_ROWS = 1000
 
+FORMULA = r"^[=+\-@\t\r]"
+"""A spreadsheet would run text that starts like this, unless it has a `'` in front."""
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 log = logging.getLogger("airsift")
@@ -66,8 +69,7 @@ def _write_csv(rows: DuckDBPyRelation, file: IO[bytes]) -> None:
             return column
         if kind.id.startswith("timestamp"):
             return _iso_8601(column)
-        # A spreadsheet would run a name that starts like a formula.
-        return rf"regexp_replace({column}::VARCHAR, '^([=+\-@\t\r])', '''\1')"
+        return rf"regexp_replace({column}::VARCHAR, '{FORMULA}', '''\0')"
 
     values = (value(f"#{number}", kind) for number, kind in enumerate(rows.types, 1))
     header = pa.table([pa.nulls(0)] * len(rows.columns), names=rows.columns)

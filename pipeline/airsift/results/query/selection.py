@@ -22,6 +22,11 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def listed(texts: Iterable[object]) -> str:
+    """For `IN`."""
+    return f"({', '.join(map(literal, texts))})"
+
+
 @dataclass(frozen=True)
 class Selection:
     """The recordings that meet every condition given."""
@@ -39,7 +44,7 @@ class Selection:
         if patterns := as_names(self.recording):
             terms.append(" OR ".join(map(_path_ends_in, patterns)))
         if stations := as_names(self.station):
-            terms.append(f"station IN ({', '.join(map(literal, stations))})")
+            terms.append(f"station IN {listed(stations)}")
         for option, value, relation in (("since", self.since, ">="), ("until", self.until, "<")):
             if value is not None:
                 try:
