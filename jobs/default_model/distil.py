@@ -68,10 +68,10 @@ def distil(
         step, inputs, targets, teacher = batch
         with torch.set_grad_enabled(step <= EARLY_STEPS or step % EARLY_PERIOD == 0):
             hidden = network.through(slice(EARLY_LAYERS), inputs)
-        embedding = network.embed(hidden, EARLY_LAYERS)
-        by_second = embedding[-len(teacher) :].unflatten(1, (-1, TICKS_PER_S)).mean(dim=2)
+        last = network.last_hidden(hidden, EARLY_LAYERS)
+        by_second = last[-len(teacher) :].unflatten(1, (-1, TICKS_PER_S)).mean(dim=2)
         imitation = binary_cross_entropy_with_logits(imitator(by_second).float(), teacher)
-        labelled = output_loss(network.head(embedding), targets, network.outputs)
+        labelled = output_loss(network.head(last), targets, network.outputs)
         return labelled + TEACHER_WEIGHT * CLASSES * imitation
 
     matrices = [convolution.matrix for convolution in network.convolutions[1:-1]]

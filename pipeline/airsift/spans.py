@@ -51,8 +51,8 @@ class Spans(NamedTuple):
 def union(starts: ArrayLike, ends: ArrayLike) -> Spans:
     """The time that any of these covers, in any order, all with the label 1."""
     order = np.argsort(starts)
-    starts, ends = np.take(starts, order), np.maximum.accumulate(np.take(ends, order))
-    return Spans.of(starts, ends, np.ones(len(order))).joined()
+    reached = np.maximum.accumulate(np.asarray(ends)[order])
+    return Spans.of(np.asarray(starts)[order], reached, np.ones(len(order))).joined()
 
 
 def confusion(reference: Spans, estimate: Spans, *, collar_s: float = 0.0) -> NDArray[np.float64]:

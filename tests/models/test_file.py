@@ -18,15 +18,24 @@ from airsift.models.base import DecisionOptions, PieceModel
 from airsift.models.c45 import C45Rows
 from airsift.models.file import SHIPPED_NAMES, model_from_bytes, model_to_bytes
 from airsift.models.kinds import KINDS
+from airsift.models.net.adapted import Adapted
+from airsift.models.net.extension import Linear
+from airsift.models.net.layers import EMBEDDING_SIZE
 from airsift.models.store import load_model, read_model_bytes, save_model
+from airsift.models.tagger.model import Calibration, Classifier, Tagger
 
 MIB = 1 << 20
-OF_EACH_KIND = ("default", "knn-bn", "c45", "c45-rows")
+OF_EACH_KIND = ("default", "knn-bn", "c45", "c45-rows", "tagger")
 WRONG_VALUES = (None, "x", "\ud800", -1, 1e300, 10**400, math.nan, [], [[1]], {}, {"x": 1})
 
 
 @functools.cache
 def bytes_of(name):
+    if name == "tagger":  # on an adapted net, so that both are tried
+        weights = np.random.default_rng(0).normal(size=(EMBEDDING_SIZE + 1, 2)).astype(np.float32)
+        adapted = Adapted(load_model("default").model, Linear(weights))
+        classifier = Classifier(Linear(weights), np.array([[False, True]]))
+        return model_to_bytes(Tagger(adapted, ("a",), classifier, Calibration()), trained_on={})
     if name != "c45-rows":
         return read_model_bytes(name)
     model = load_model("c45").model
@@ -92,7 +101,9 @@ def is_refused(data, path):
     if isinstance(model, PieceModel):
         prediction = model.classify({name: rng.random(50) for name in PIECE_FEATURES}, options)
     else:
-        prediction = model.decide(model.score(frames_of(rng.normal(size=16_000))), options)
+        scores = model.score(frames_of(rng.normal(size=16_000)))
+        prediction = model.decide(scores, options)
+        assert all(np.isfinite(tag).all() for tag in model.tags(scores, prediction.labels).values())
     assert ((prediction.confidence >= 0) & (prediction.confidence <= 1)).all()
     return False
 

@@ -44,7 +44,7 @@ def train(
         float | None, _for(_PAPERS, "the share to test on first. Default: 0.2.", metavar="SHARE")
     ] = None,
     stored: Annotated[
-        str | None, _for(_PAPERS, "fit on this OUT's features, with no audio.", metavar="OUT")
+        str | None, Option(metavar="OUT", help="Fit on what this OUT stores, with no audio.")
     ] = None,
     skip_absent: Annotated[bool | None, Option("--skip-absent", help=_SKIP_ABSENT)] = None,
     network: Annotated[
@@ -63,7 +63,8 @@ def train(
     ] = None,
     confidence: Annotated[float | None, _for("c45", "lower prunes more. Default: 0.25.")] = None,
     from_: Annotated[
-        str | None, _for("net", "adapt this one, such as default.", "--from", metavar="MODEL")
+        str | None,
+        _for("net, tagger", "start from this net, such as default.", "--from", metavar="MODEL"),
     ] = None,
     steps: Annotated[int | None, _for("net", "how long to train.", metavar="N")] = None,
     seed: Annotated[int | None, _for("net", "for its random choices. Default: 0.")] = None,
@@ -74,7 +75,7 @@ def train(
     scheduler: Scheduler = None,
     dashboard: Dashboard = None,
 ) -> None:
-    """Fit a model to your own annotations, and report its error on held-out recordings."""
+    """Fit a model to your own annotations, and test it on held-out recordings."""
     training = airsift.train(**locals())
     print(training)
     if training.failed:

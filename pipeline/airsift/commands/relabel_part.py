@@ -58,7 +58,7 @@ def _from_pieces(rows: Rows, model: PieceModel, settings: Settings) -> Rows:
 def _from_scores(rows: Rows, model: FrameModel, settings: Settings) -> Rows:
     decided = {
         one.recording: classify_ticks(one.scores, one.level_db, one.pieces, model, settings)
-        for one in scored_recordings(rows, model)
+        for one in scored_recordings(rows, model.stored_scores)
     }
     recordings, names = rows["recordings"], pa.array(decided, pa.string())
     is_settled = pc.or_(

@@ -3,53 +3,22 @@
 import logging
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from airsift.commands.training import Training
 from airsift.engine.cluster import Cluster
 from airsift.errors import UsageError
 from airsift.inputs.annotations import LabelMap, read_annotations
 from airsift.models.base import Model
 from airsift.models.kinds import KINDS, MAP_REDUCE_OPTIONS, TRAINED_KINDS
-from airsift.models.knn_bn import KnnBn
 from airsift.models.store import load_model, save_model
 from airsift.storage.locations import Location, PathOrUrl, locations_of
+from airsift.training.exported import with_audio
 
 if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger("airsift")
-
-
-@dataclass(frozen=True)
-class Training:
-    out: str
-    model: Model
-    trained_on: dict[str, Any]
-    """As the model file records it."""
-    failed: dict[str, str]
-    """The recordings that were left out, and why."""
-
-    @property
-    def held_out_error_rate(self) -> float | None:
-        """Wrong time over annotated time, on groups that the tested model was not fitted on."""
-        return self.trained_on.get("held_out_error_rate")
-
-    def __str__(self) -> str:
-        lines = [self.model.describe()] if isinstance(self.model, KnnBn) else []
-        if self.held_out_error_rate is None:
-            why = self.trained_on.get("held_out_too_little", "no recording or group was set aside")
-            lines.append(f"No held-out figure: {why}.")
-        else:
-            lines.append(
-                f"Held-out error: {self.held_out_error_rate:.2%} of the annotated time in "
-                f"{self.trained_on['held_out_recordings']:,} recordings"
-            )
-        if (before := self.trained_on.get("held_out_error_rate_before")) is not None:
-            lines.append(f"Before adapting: {before:.2%}")
-        left_out = f", less {len(self.failed):,} that failed" if self.failed else ""
-        recordings = self.trained_on["recordings"] + len(self.failed)
-        return "\n".join([*lines, f"Wrote {self.out}, from {recordings:,} recordings{left_out}"])
 
 
 def train(
@@ -84,17 +53,27 @@ def train(
     locations, target = locations_of(annotations), Location.of(out)
     _check_writable(target)
     cluster = Cluster(workers, scheduler, client, dashboard)
+    if kind == "net" and stored and (unused := {"steps", "seed", "checkpoint"} & set(options)):
+        raise UsageError(f"--{min(unused)} is for training on audio, not with --stored.")
+    annotated = read_annotations(
+        locations, label_map=label_map, must_exist=False, any_class=kind == "tagger"
+    )
+    if not stored:
+        annotated = with_audio(annotated, locations)
     model: Model
     failed: dict[str, str] = {}
-    if kind == "net":
+    if kind == "tagger" or (kind == "net" and stored):
+        from airsift.commands.train_on_embeddings import train_on_embeddings
+
+        model, facts, failed = train_on_embeddings(kind, annotated, cluster, progress, **options)
+    elif kind == "net":
         from airsift.training.train_net import train_net
 
         if scheduler or client:
             log.warning("A net trains on this machine alone: --scheduler does nothing.")
+        options.pop("skip_absent", None)
         start = load_model(options.pop("from_")).model if from_ is not None else None
-        annotated = read_annotations(locations, label_map=label_map)
         model, facts = train_net(annotated, start=start, failed=failed, workers=workers, **options)
-        facts |= {"from": Location.of(from_).name} if from_ else {}
     else:
         from airsift.training.train_papers import train_papers
 
@@ -102,8 +81,8 @@ def train(
             options.setdefault("on", "rows")
         how = {option: options.pop(option) for option in MAP_REDUCE_OPTIONS if option in options}
         recipe = KINDS[kind].recipe_class()(**options)
-        annotated = read_annotations(locations, label_map=label_map, must_exist=not stored)
         model, facts, failed = train_papers(annotated, recipe, cluster, progress=progress, **how)
+    facts |= {"from": Location.of(from_).name} if from_ else {}
     facts["annotations"] = [location.name for location in locations]  # a model may be passed on
     save_model(model, out, trained_on=facts)
     return Training(str(target), model, facts, failed)

@@ -66,6 +66,10 @@ class Model(ABC):
         """Models with the same one give the same scores, and so can decide from each other's."""
         return None
 
+    @property
+    def tag_names(self) -> tuple[str, ...]:
+        return ()
+
     def prepare(self) -> None:  # noqa: B027
         """Fetches and checks what the model needs beyond its file, or raises UsageError."""
 

@@ -19,11 +19,14 @@ class Kind(NamedTuple):
         return self.recipe and resolve_name(self.recipe)
 
 
-MAP_REDUCE_OPTIONS = ("held_out", "stored", "skip_absent")
+_STORED = ("stored", "skip_absent")
+MAP_REDUCE_OPTIONS = ("held_out", *_STORED)
 
 KINDS = {
-    "net": Kind("airsift.models.net.model:Net", ("from_", "steps", "seed", "checkpoint")),
+    "net": Kind("airsift.models.net.model:Net", ("from_", "steps", "seed", "checkpoint", *_STORED)),
     "large": Kind("airsift.models.net.large:Large"),
+    "adapted": Kind("airsift.models.net.adapted:Adapted"),  # from `--from NET --stored OUT`
+    "tagger": Kind("airsift.models.tagger.model:Tagger", ("from_", *_STORED)),
     "knn-bn": Kind(
         "airsift.models.knn_bn:KnnBn",
         ("network", "best", *MAP_REDUCE_OPTIONS),

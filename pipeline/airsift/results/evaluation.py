@@ -28,6 +28,13 @@ class Evaluation:
     """Most wrong time first."""
     collar_s: float
     window_s: float
+    tag_seconds: dict[str, NDArray[np.float64]]
+    """Hits, estimated and annotated."""
+
+    @property
+    def tags(self) -> dict[str, Scores]:
+        """Of each tag that the annotations name, by time."""
+        return {tag: precision_recall_f(*seconds) for tag, seconds in self.tag_seconds.items()}
 
     @property
     def error_rate(self) -> float:
@@ -48,7 +55,7 @@ class Evaluation:
         annotated_s = float(self.confusion.sum())
         hits, estimated, annotated = self.boundary_counts.tolist()
         return {
-            "error_rate": self.error_rate,
+            "error_rate": self.error_rate if annotated_s else None,
             "annotated_s": annotated_s,
             "wrong_s": annotated_s * self.error_rate,
             "recordings": self.recordings,
@@ -56,6 +63,7 @@ class Evaluation:
             "labels": {name: self.scores(name)._asdict() for name in seconds},
             "any_speech": self.scores(*ANY_SPEECH)._asdict(),
             "any_music": self.scores(*ANY_MUSIC)._asdict(),
+            "tags": {tag: scores._asdict() for tag, scores in self.tags.items()},
             "confusion_s": seconds,
             "boundaries": self.boundaries._asdict()
             | {"window_s": self.window_s, "hits": hits, "given": estimated, "annotated": annotated},
@@ -65,6 +73,11 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
+        sections = [self._label_lines()] if self.confusion.any() else []
+        sections += [_score_lines("tag", self.tags)] if self.tags else []
+        return "\n\n".join(map("\n".join, sections))
+
+    def _label_lines(self) -> list[str]:
         seconds = self._seconds()
         collar = f", less a collar of {self.collar_s:g} s" if self.collar_s else ""
         scores = {name: self.scores(name) for name in seconds} | {
@@ -77,11 +90,7 @@ class Evaluation:
             f"Error: {self.error_rate:.2%} of {self.confusion.sum():,.1f} annotated seconds in "
             f"{self.recordings:,} recordings{collar}",
             "",
-            _line("", "precision", "recall", "F"),
-            *(
-                _line(name, *("-" if value is None else f"{value:.3f}" for value in values))
-                for name, values in scores.items()
-            ),
+            *_score_lines("", scores),
             "",
             _line("annotated \\ given, s", *seconds),
             *(
@@ -96,13 +105,20 @@ class Evaluation:
                 f"{one.wrong_s:10,.1f}{one.wrong_s / one.annotated_s:9.1%}  {one.recording}"
                 for one in self.worst
             ]
-        return "\n".join(lines)
+        return lines
 
     def _seconds(self) -> dict[str, dict[str, float]]:
         """The confusion matrix, over the labels that occur on either side."""
         occurs = (self.confusion + self.confusion.T).sum(axis=0) > 0
         labels = [Label[name.upper()] for name in SHOWN_LABELS if occurs[Label[name.upper()]]]
         return {a.text: {b.text: float(self.confusion[a, b]) for b in labels} for a in labels}
+
+
+def _score_lines(heading: str, scores: dict[str, Scores]) -> list[str]:
+    return [_line(heading, "precision", "recall", "F")] + [
+        _line(name, *("-" if value is None else f"{value:.3f}" for value in values))
+        for name, values in scores.items()
+    ]
 
 
 def _line(heading: str, *cells: str) -> str:

@@ -36,6 +36,15 @@ def label_scores(matrix: NDArray[np.float64], labels: Iterable[Label]) -> Scores
     )
 
 
+def tag_seconds(reference: Spans, estimate: Spans, scored: Spans) -> NDArray[np.float64]:
+    """(hits, estimated, annotated) seconds of one tag. `scored` covers `reference`."""
+
+    def within(spans: Spans) -> float:
+        return (spans.seconds_before(estimate.ends) - spans.seconds_before(estimate.starts)).sum()
+
+    return np.array([within(reference), within(scored), (reference.ends - reference.starts).sum()])
+
+
 def boundaries(spans: Spans) -> NDArray[np.float64]:
     """The times at which one label gives way to another. The edge of a gap is not one."""
     ends, starts = spans.ends[:-1], spans.starts[1:]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from airsift.analysis.pieces import Pieces
-from airsift.models.base import Model, Scores
+from airsift.models.base import Scores
 from airsift.tables.columns import by_recording
 from airsift.tables.embeddings import stored_embeddings
 from airsift.tables.features import stored_pieces
@@ -29,13 +29,16 @@ class Scored(NamedTuple):
     scores: Scores
 
 
-def scored_recordings(rows: Mapping[str, pa.Table], model: Model) -> Iterator[Scored]:
-    """Those that are in all of `SCORED_TABLES`, one at a time and in the order of `features`."""
+def scored_recordings(rows: Mapping[str, pa.Table], units: dict[str, float]) -> Iterator[Scored]:
+    """Those that are in all of `SCORED_TABLES`, one at a time and in the order of `features`.
+
+    `units` are the net's `stored_scores`.
+    """
     features, scores, embeddings = (by_recording(rows[table]) for table in SCORED_TABLES)
     for name, pieces in features.items():
         if name in scores and name in embeddings:
             by_name = stored_scores(scores[name])
-            ticks = as_scored(by_name, model.stored_scores)
+            ticks = as_scored(by_name, units)
             yield Scored(
                 name,
                 pieces["end_s"][-1].as_py(),

@@ -1,7 +1,8 @@
 """The map step of `train`: recordings to features, from their audio or from stored tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +16,10 @@ from airsift.storage.locations import Location
 from airsift.tables.columns import by_recording
 from airsift.tables.features import stored_pieces
 from airsift.tables.parts import Part
+from airsift.tables.snapshot import Snapshot
 from airsift.training.supervision import UNANNOTATED, AnnotatedFeatures
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,13 @@ class ExtractJob(Job, Analysis):
 
     def reduce(self, shards: Iterable[ShardResult]) -> AnnotatedFeatures:
         return AnnotatedFeatures.of(UNANNOTATED, ShardResult.join(shards))
+
+
+def parts_with(tables: Snapshot, wanted: Mapping[str, T]) -> Iterator[tuple[Part, dict[str, T]]]:
+    """The parts that hold any of the `wanted` recordings, each with its own."""
+    for part, rows in zip(tables.parts, tables.read("recordings", ["recording"]), strict=True):
+        if own := {name: wanted[name] for name in rows["recording"].to_pylist() if name in wanted}:
+            yield part, own
 
 
 def stored_features(out: Location, part: Part, names: list[str]) -> Batch:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,10 @@ def train_net(
     from airsift.models.net.validation import clip_error_rate
 
     if start is not None and type(start) is not Net:
-        raise UsageError(f"--from takes a net, such as `default`, not a {start.kind} model.")
+        raise UsageError(
+            f"--from takes a net, such as `default`, not a {start.kind} model."
+            " With --stored it takes any that is built on a net."
+        )
     if steps is None:
         steps = STEPS_TO_ADAPT if start else STEPS_FROM_SCRATCH
     if steps < 1 or seed < 0:
@@ -88,23 +91,23 @@ def train_net(
         "held_out_recordings": sum(one.recording not in reader.failed for one in validation),
         "held_out_seconds": round(sum(held_seconds.values())),
     }
-    if doubt := _too_little(len(held), held_seconds):
+    doubt = too_little_held_out(len(held), sum(held_seconds.values()))
+    if not doubt and not {Label.SPEECH, Label.MUSIC} <= {KINDS[k].label for k in held_seconds}:
+        doubt = "what was set aside lacks speech or music"
+    if doubt:
         return net, facts | {"held_out_too_little": doubt}
     if start:
         facts["held_out_error_rate_before"] = clip_error_rate(start, held_pool)
     return net, facts | {"held_out_error_rate": clip_error_rate(net, held_pool)}
 
 
-def _too_little(groups: int, seconds: Mapping[str, float]) -> str | None:
+def too_little_held_out(groups: int, seconds: float) -> str | None:
     """Why the held-out audio can give no figure, if it cannot."""
-    labels = {KINDS[kind].label for kind in seconds}
-    if groups < LEAST_HELD_OUT_GROUPS or sum(seconds.values()) < LEAST_HELD_OUT_S:
+    if groups < LEAST_HELD_OUT_GROUPS or seconds < LEAST_HELD_OUT_S:
         return (
-            f"{sum(seconds.values()):.0f} s of {groups} recordings or groups were set aside, and "
+            f"{seconds:.0f} s of {groups} recordings or groups could be set aside, and "
             f"a figure needs {LEAST_HELD_OUT_S} s of {LEAST_HELD_OUT_GROUPS}"
         )
-    if not {Label.SPEECH, Label.MUSIC} <= labels:
-        return "what was set aside lacks speech or music"
     return None
 
 

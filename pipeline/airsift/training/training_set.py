@@ -23,7 +23,7 @@ from airsift.labels import Label
 from airsift.models.base import Model
 from airsift.models.examples import FOLDS, Examples
 from airsift.tables.snapshot import Snapshot
-from airsift.training.extract import ExtractJob, stored_features
+from airsift.training.extract import ExtractJob, parts_with, stored_features
 from airsift.training.supervision import AnnotatedFeatures, Supervision
 
 
@@ -76,17 +76,14 @@ class TrainingSet:
 
     def add_stored(self, tables: Snapshot) -> None:
         """From the `features` table, a part to a graph."""
-        out, wanted = self._executor.context.for_workers(tables.out), self._supervisions
+        out = self._executor.context.for_workers(tables.out)
 
         def graphs() -> Iterable[Graph]:
-            for part, rows in zip(
-                tables.parts, tables.read("recordings", ["recording"]), strict=True
-            ):
-                if own := {n: wanted[n] for n in rows["recording"].to_pylist() if n in wanted}:
-                    graph = Graph()
-                    batch = graph.add(stored_features, out, part, list(own))
-                    graph.fetch(self._to_rows(graph, batch, own))
-                    yield graph
+            for part, own in parts_with(tables, self._supervisions):
+                graph = Graph()
+                batch = graph.add(stored_features, out, part, list(own))
+                graph.fetch(self._to_rows(graph, batch, own))
+                yield graph
 
         self._take_in(self._executor.execute(graphs()))
 

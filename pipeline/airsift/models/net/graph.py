@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper
 
 from airsift.features.frames import MEL_BANDS
 from airsift.models.net import whisper
-from airsift.models.net.layers import HIDDEN_LAYERS, weight_shapes
+from airsift.models.net.layers import EMBEDDING_LAYER, HIDDEN_LAYERS, weight_shapes
 from airsift.models.net.runtime import GRAPHS
 
 
@@ -44,7 +44,7 @@ class _Graph:
 
 
 def _net() -> bytes:
-    graph, signal = _Graph(), "input"
+    graph, signal, hidden = _Graph(), "input", []
     graph.declare(weight_shapes(HIDDEN_LAYERS))
     for index, layer in enumerate(HIDDEN_LAYERS):
         convolved = graph.apply(
@@ -57,8 +57,8 @@ def _net() -> bytes:
             dilations=layer.dilation,
         )
         signal = graph.apply("Add", convolved, signal) if layer.residual else convolved
-        signal = graph.apply("Relu", signal)
-    return graph.to_bytes({"input": [1, 2, MEL_BANDS, "frames"]}, [signal])
+        hidden.append(signal := graph.apply("Relu", signal))
+    return graph.to_bytes({"input": [1, 2, MEL_BANDS, "frames"]}, [hidden[EMBEDDING_LAYER], signal])
 
 
 def _whisper() -> bytes:

@@ -57,37 +57,46 @@ class Net(FrameModel):
         arrays = (values.tobytes() for _, values in sorted(self.to_data()[1].items()))
         return hashlib.sha256(b"".join([repr(self.outputs).encode(), *arrays])).hexdigest()[:12]
 
+    @property
+    def tag_names(self) -> tuple[str, ...]:
+        one_tick = Scores.without_embeddings(np.zeros((1, len(self.outputs))))
+        return tuple(self.tags(one_tick, np.zeros(1, np.int8)))
+
     def score(self, frames: Frames) -> Scores:
-        hidden = self.embed(frames.mel)
-        return rounded(self.reviewed(self.output_layer(hidden), frames), hidden)
+        ticks, hidden = self._run(frames.mel)
+        return rounded(self.reviewed(ticks, frames), hidden)
 
     def score_mel(self, mel: Floats) -> Scores:
         """Of (frames, bands) mel power, which need not be whole seconds."""
-        return Scores.without_embeddings(self.output_layer(self.embed(mel)))
+        return Scores.without_embeddings(self._run(mel)[0])
 
     def reviewed(self, ticks: Floats, frames: Frames) -> Floats:
         """Where a larger model has its say."""
         return ticks
 
-    def output_layer(self, hidden: Floats) -> Floats:
-        """(ticks, `EMBEDDING_SIZE`) -> (ticks, outputs)."""
+    def _run(self, mel: Floats) -> tuple[Floats, Floats]:
+        """Each tick's scores, and its values in `EMBEDDING_LAYER`."""
+        hidden, last = (
+            one[0, :, 0].T for one in self._session.run(None, {"input": net_input(mel[None])})
+        )
         head = len(HIDDEN_LAYERS)
         kernel = self.weights[f"weight{head}"][:, :, 0, 0].astype(np.float32)
-        return hidden @ kernel.T + self.weights[f"bias{head}"]
+        return last @ kernel.T + self.weights[f"bias{head}"], hidden
 
-    def embed(self, mel: Floats) -> Floats:
-        """(frames, bands) mel power -> (ticks, `EMBEDDING_SIZE`): the last hidden layer."""
-        (hidden,) = self._session.run(None, {"input": net_input(mel[None])})
-        return hidden[0, :, 0].T
+    def log_odds(self, scores: Scores, chain: int) -> Floats:
+        """Per tick, of chain 0 (any speech) or 1 (any music), with the priors."""
+        shifted = _column(scores, chain) + np.float32(self.prior_log_odds[chain])
+        if chain == 0:
+            shifted -= np.float32(self.singing_discount) * sigmoid(_column(scores, 1))
+        return shifted
 
     def decode(
         self, scores: Scores, chain: int, bias: float = 0
     ) -> tuple[Floats, NDArray[np.bool_]]:
-        """The evidence per tick and the best path of chain 0 (any speech) or 1 (any music)."""
-        shifted = _column(scores, chain) + np.float32(self.prior_log_odds[chain] + bias)
-        if chain == 0:
-            shifted -= np.float32(self.singing_discount) * sigmoid(_column(scores, 1))
-        evidence = np.clip(shifted, -MAX_LOG_ODDS, MAX_LOG_ODDS)
+        """The evidence per tick, and the chain's best path."""
+        evidence = np.clip(
+            self.log_odds(scores, chain) + np.float32(bias), -MAX_LOG_ODDS, MAX_LOG_ODDS
+        )
         cost = np.maximum(SWITCH_COST - CHANGE_WEIGHT * _column(scores, 2 + chain), CHEAPEST_SWITCH)
         return evidence, viterbi(evidence, cost)
 

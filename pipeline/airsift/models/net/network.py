@@ -61,7 +61,7 @@ class Network(nn.Module):
 
     def forward(self, signal: Tensor) -> Tensor:
         """(clips, 2, bands, frames) -> (clips, ticks, outputs)."""
-        return self.head(self.embed(signal))
+        return self.head(self.last_hidden(signal))
 
     def through(self, layers: slice, signal: Tensor) -> Tensor:
         """Some of the hidden layers."""
@@ -70,13 +70,13 @@ class Network(nn.Module):
             signal = convolution(signal).relu_()
         return signal
 
-    def embed(self, signal: Tensor, first_layer: int = 0) -> Tensor:
+    def last_hidden(self, signal: Tensor, first_layer: int = 0) -> Tensor:
         """The input of `first_layer` -> (clips, ticks, `EMBEDDING_SIZE`)."""
         return self.through(slice(first_layer, None), signal).squeeze(2).transpose(1, 2)
 
-    def head(self, embedding: Tensor) -> Tensor:
+    def head(self, hidden: Tensor) -> Tensor:
         last = self.convolutions[-1]
-        return nn.functional.linear(embedding, last.matrix, last.bias).float()
+        return nn.functional.linear(hidden, last.matrix, last.bias).float()
 
     def to_net(self) -> Net:
         weights = {

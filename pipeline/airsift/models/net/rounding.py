@@ -13,7 +13,7 @@ SCORE_STEP = 1 / 8
 LARGEST_SCORE = 10.0
 """The decoder tells no larger log-odds apart, and their wandering would only take room."""
 EMBEDDING_GAIN = 4
-"""An embedding is this times the root of the last hidden layer's mean over a second."""
+"""An embedding is this times the root of `EMBEDDING_LAYER`'s mean over a second."""
 
 
 def rounded(ticks: Floats, hidden: Floats) -> Scores:

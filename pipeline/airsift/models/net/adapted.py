@@ -1,0 +1,32 @@
+"""A net whose log-odds of speech and of music are corrected from its embeddings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from numpy.typing import NDArray
+
+from airsift.models.base import DecisionOptions, Prediction, Scores
+from airsift.models.net.extension import Extension, Linear, by_tick
+
+
+@dataclass(eq=False)
+class Adapted(Extension):
+    kind: ClassVar[str] = "adapted"
+    base_kinds: ClassVar[tuple[str, ...]] = ("net", "large")
+
+    correction: Linear
+
+    def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
+        ticks = scores.ticks.copy()
+        for chain, by_second in enumerate(self.correction(scores.embeddings).T):
+            ticks[:, chain] += by_tick(by_second.clip(-100, 100), len(ticks))
+        return self.base.decide(scores._replace(ticks=ticks), options)
+
+    def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        settings, arrays = super().to_data()
+        return settings, arrays | {"correction": self.correction.weights}
+
+    @classmethod
+    def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(cls.base_from(settings, arrays), Linear.checked(arrays["correction"], 2))
