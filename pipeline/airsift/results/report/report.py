@@ -10,14 +10,22 @@ from typing import Any
 
 from airsift.results.colours import COLOURS
 from airsift.results.mirror import Mirror
-from airsift.results.query.database import add_views, connect, narrow, zone_of
+from airsift.results.query.database import add_views, connect, zone_of
 from airsift.results.query.selection import Names, Selection
+from airsift.results.report.failures import failures
+from airsift.results.report.months import months, tags
+from airsift.results.report.recordings import listed_recordings
+from airsift.results.report.scope import restrict, scope
 from airsift.results.report.summary import summary
-from airsift.results.report.timelines import timelines
 from airsift.storage.locations import Location, PathOrUrl
 from airsift.storage.redaction import without_secrets
 
-_SCRIPTS = ("common.js", "charts.js", "timeline.js", "recordings.js", "main.js")
+_SCRIPTS = (
+    *("data", "text", "elements", "readout"),
+    *("totals", "months", "series", "week"),
+    *("player", "timeline", "gestures", "address", "search", "lists", "main"),
+)
+_STYLES = ("page", "charts", "phone", "print")
 
 
 def report(
@@ -34,19 +42,25 @@ def report(
     audio_url: str | None = None,
 ) -> None:
     """Write a report on the tables in `out` to the file `output`. See `docs/report.md`."""
-    with connect(out, ("recordings", "segments"), timezone=timezone, frugal=True) as db:
-        narrow(db, Selection(recording, station, since, until))
-        add_views(db, ("shares_by_hour", "dead_air"))
+    selection = Selection(recording, station, since, until)
+    with connect(out, ("recordings", "segments", "tags"), timezone=timezone, frugal=True) as db:
+        restrict(db, selection)
+        add_views(db, ("shares_by_hour", "tags_by_month", "dead_air"))
         mirror = Mirror.of(db, root)
         content = {
             "title": title,
             "zone": zone_of(db),
-            "colours": COLOURS,
+            "labels": list(COLOURS),
             "root": mirror.root,
             "audio": audio_url and without_secrets(mirror.address(mirror.root, audio_url)),
+            "scope": scope(db, selection),
             **summary(db),
+            "tags": tags(db),
+            "months": months(db),
+            "failures": failures(db),
         }
-        content["timelines"] = timelines(db, first=[row["recording"] for row in content["deadAir"]])
+        silent = [row["recording"] for row in content["deadAir"]]
+        content["recordings"] = listed_recordings(db, mirror.root, first=silent)
     with (file := Location.of(output)).reported("cannot be written"):
         file.write(_page(content).encode())
 
@@ -55,10 +69,11 @@ def _page(content: dict[str, Any]) -> str:
     def asset(name: str) -> str:
         return (files("airsift.results.report") / "page" / name).read_text(encoding="utf-8")
 
-    script = "\n".join(map(asset, _SCRIPTS))
+    script = "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
     data = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
     return Template(asset("page.html")).substitute(
-        style=asset("page.css"),
+        colours=" ".join(f"--{label}: {colour};" for label, colour in COLOURS.items()),
+        style="\n".join(asset(f"{name}.css") for name in _STYLES),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # Users' names are in the data alone, and without `<` none can end its element.

@@ -1,7 +1,15 @@
+showHeader();
 showTotals();
 showStations();
+showMonths();
 showSeries();
 showWeek();
+showTags();
 showDeadAir();
 showFailures();
 showRecordings();
+connectTip();
+if (timelines.size) {
+  connectTimeline();
+  connectAddress();
+}

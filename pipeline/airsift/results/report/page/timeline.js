@@ -1,155 +1,142 @@
-// One recording's timeline, to zoom, drag and play.
+// One recording's timeline: its labels, a row for each of its tags, and the moment that is chosen.
 
 const NARROWEST_S = 5;
+const LEAD_IN_S = 5;
 const TICK_STEPS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400, 604800];
-const canvas = $("#viewer canvas");
-const audio = $("#viewer audio");
-const view = { entry: null, segments: [], from: 0, to: 1, chosen: -1, stopAt: Infinity };
+const TICK_WIDTH_PX = 80;
+const HINT = "Click or tap to listen. Drag to move, and pinch or scroll with Ctrl to zoom.";
 
-function segmentsOf({ segments: packed }) {
-  const segments = [];
-  for (let i = 0, start = 0; i < packed.length; start += packed[i], i += 3) {
-    const [length, label, confidence] = packed.slice(i, i + 3);
-    segments.push({ start: start / 100, end: (start + length) / 100, label, confidence });
-  }
-  return segments;
-}
-
-/** Where a browser can fetch the recording, if anywhere. */
-function addressOf(recording) {
-  const escaped = (path) => path.split("/").map(encodeURIComponent).join("/");
-  if (data.audio) return data.audio + escaped(shortName(recording));
-  if (/^https?:/.test(recording)) return recording;
-  return recording.startsWith("/") ? `file://${escaped(recording)}` : null;
-}
+const timeline = $("#timeline");
+const view = { entry: null, segments: [], tags: [], length: 1, from: 0, to: 1, chosen: null };
 
 const timeAt = (fraction) => view.from + fraction * (view.to - view.from);
+const fractionAt = (time) => (time - view.from) / (view.to - view.from);
 const indexAt = (time) => Math.max(0, view.segments.findLastIndex(({ start }) => start <= time));
-const describe = ({ start, end, label }) => `${capital(LABELS[label])}, ${clock(start)} to ${clock(end)}`;
 
 function openTimeline(entry) {
-  audio.removeAttribute("src");
-  audio.load();
-  const address = addressOf(entry.recording);
-  if (address) audio.src = address;
-  audio.hidden = !address;
-  Object.assign(view, { entry, segments: segmentsOf(entry), chosen: -1, stopAt: Infinity });
-  $("#viewer h3").textContent = shortName(entry.recording);
-  $("#playing").textContent = address
-    ? "Click a segment to hear it. Drag to move; pinch, or scroll with Ctrl, to zoom."
-    : "A browser cannot reach this audio. Build the report with --audio-url to play it.";
+  const [segments, tags] = [segmentsOf(entry), tagsOf(entry)];
+  const length = lengthOf(entry) || NARROWEST_S;
+  Object.assign(view, { entry, segments, tags, length, chosen: null });
+  loadAudio(entry);
+  const seconds = LABELS.map(() => 0);
+  for (const { start, end, label } of segments) seconds[LABELS.indexOf(label)] += end - start;
+  const facts = [
+    entry.station && isolated(entry.station),
+    isDated(entry) && `aired ${airTime(entry)}`,
+    ...stacked(seconds).map(({ colour, size }) => `${colour} ${percent(size)}`),
+  ];
+  $("#viewer h3").textContent = entry.name;
+  $("#facts").replaceChildren(...facts.filter(Boolean).flatMap((fact) => [" · ", fact]).slice(1));
+  $("#damage").textContent = entry.error ? `${capital(entry.error)}.` : "";
+  $("#chosen").replaceChildren(element("span", { className: "quiet screen-only" }, HINT));
+  $("#lead-in").hidden = true;
   look(0, Infinity);
 }
 
+/** Shows `width` seconds from `from`, or as near to that as the recording allows. */
 function look(from, width) {
-  const duration = view.segments.at(-1).end || NARROWEST_S;
-  const kept = Math.min(Math.max(width, NARROWEST_S), duration);
-  view.from = Math.min(Math.max(from, 0), duration - kept);
+  const kept = Math.min(Math.max(width, NARROWEST_S), view.length);
+  view.from = clamp(from, 0, view.length - kept);
   view.to = view.from + kept;
   drawTimeline();
 }
 
-function zoom(factor, fraction = 0.5) {
+/** About the point that far across, which is by default the chosen moment or else the middle. */
+function zoom(factor, fraction) {
+  const chosen = fractionAt(view.chosen ?? NaN);
+  fraction ??= chosen >= 0 && chosen <= 1 ? chosen : 0.5;
   const width = Math.max((view.to - view.from) * factor, NARROWEST_S);
   look(timeAt(fraction) - fraction * width, width);
 }
 
-function choose(index) {
-  view.chosen = Math.min(Math.max(index, 0), view.segments.length - 1);
-  const { start, end } = view.segments[view.chosen];
-  $("#playing").textContent = describe(view.segments[view.chosen]);
-  look(end <= view.from || start >= view.to ? start : view.from, view.to - view.from);
+/** What is known of the segment at `time`, and of the tags there, a line for each. */
+function describeMoment(time) {
+  const { start, end, label, confidence, musicDb } = view.segments[indexAt(time)];
+  const aired = `Aired ${airTime(view.entry, start)} to ${timeOfDay(view.entry, end)}`;
+  const lines = [
+    `${capital(label)}, ${clock(start)} to ${clock(end)}`,
+    isDated(view.entry) && aired,
+    `Lasts ${amount(end - start)}`,
+    confidence !== null && `Confidence ${confidence} %`,
+    Number.isFinite(musicDb) && `Music ${Math.abs(musicDb)} dB ${musicDb > 0 ? "over" : "under"} the talk`,
+  ];
+  const tags = view.tags.flatMap(({ name, spans }) =>
+    spans
+      .filter((span) => span.start <= time && time < span.end)
+      .map((span) => [
+        isolated(tagName(name)),
+        `, ${clock(span.start)} to ${clock(span.end)}`,
+        span.confidence === null ? "" : `, confidence ${span.confidence} %`,
+      ]),
+  );
+  return [...lines.filter(Boolean).map((line) => [line]), ...tags];
 }
 
-function play() {
-  if (audio.hidden || view.chosen < 0) return;
-  if (audio.error) audio.load();
-  audio.currentTime = view.segments[view.chosen].start;
-  view.stopAt = view.segments[view.chosen].end;
-  // The element's error event reports a failure.
-  audio.play().catch(() => {});
+function choose(time) {
+  view.chosen = clamp(time, 0, view.length);
+  const [heading, ...lines] = describeMoment(view.chosen);
+  const details = lines.map((line) => element("span", {}, ...line));
+  $("#chosen").replaceChildren(element("b", {}, ...heading), ...details);
+  $("#lead-in").hidden = audio.hidden;
+  const width = view.to - view.from;
+  look(view.chosen < view.from || view.chosen >= view.to ? view.chosen - width / 4 : view.from, width);
 }
 
-function follow() {
-  if (audio.currentTime >= view.stopAt) {
-    audio.pause();
-    view.stopAt = Infinity;
+const chosenSegment = () => view.segments[indexAt(view.chosen ?? view.from)];
+
+/** Chooses the next or the previous place at which a segment or a tag starts. */
+function step(direction) {
+  const starts = [view.segments, ...view.tags.map(({ spans }) => spans)].map((spans) =>
+    direction > 0
+      ? spans.find(({ start }) => (view.chosen === null ? start >= view.from : start > view.chosen))
+      : spans.findLast(({ start }) => start < (view.chosen ?? view.to)),
+  );
+  const times = starts.filter(Boolean).map(({ start }) => start);
+  if (!times.length) return;
+  choose(direction > 0 ? Math.min(...times) : Math.max(...times));
+  cue(view.chosen);
+}
+
+/** An element that lies over the part of a span that is in view. */
+function over({ start, end }, className, ...children) {
+  const [left, right] = [start, end].map((time) => 100 * clamp(fractionAt(time), 0, 1));
+  const style = `left: ${left}%; width: ${right - left}%`;
+  return element("div", { className, style }, ...children);
+}
+
+function labelRow() {
+  const { segments, from, to } = view;
+  const width = timeline.clientWidth;
+  const pixels = ({ start, end }) =>
+    (width * (Math.min(end, to) - Math.max(start, from))) / (to - from);
+  const visible = segments.slice(indexAt(from), indexAt(to) + 1);
+  const names = visible.filter((one) => pixels(one) > 14 + 8 * one.label.length);
+  const row = div("labels", strip("Labels", visible, from, to));
+  row.append(...names.map((segment) => over(segment, `name on-${segment.label}`, segment.label)));
+  if (view.chosen !== null) row.append(over(chosenSegment(), "chosen"));
+  return row;
+}
+
+function timeAxis() {
+  const most = (timeline.clientWidth || 800) / TICK_WIDTH_PX;
+  const size = TICK_STEPS_S.find((seconds) => (view.to - view.from) / seconds <= most) ?? view.to;
+  const ticks = [];
+  for (let time = Math.ceil(view.from / size) * size; fractionAt(time) < 1 - 0.8 / most; time += size) {
+    const aired = size < 86400 ? timeOfDay(view.entry, time) : airTime(view.entry, time).slice(0, 10);
+    ticks.push([fractionAt(time), ...(isDated(view.entry) ? [aired] : []), clock(time)]);
   }
-  drawTimeline();
-  if (!audio.paused) requestAnimationFrame(follow);
+  return axis(ticks);
 }
 
 function drawTimeline() {
-  const [width, band] = [canvas.clientWidth, canvas.clientHeight - 24];
-  canvas.width = width * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  const x = (time) => (width * (time - view.from)) / (view.to - view.from);
-  for (let index = indexAt(view.from); view.segments[index]?.start < view.to; index++) {
-    const { start, end, label } = view.segments[index];
-    const [left, right] = [Math.max(x(start), 0), Math.min(x(end), width)];
-    pen.fillStyle = COLOURS[label];
-    pen.fillRect(left, 0, right - left, band);
-    pen.fillStyle = ["speech", "missing"].includes(LABELS[label]) ? "white" : "#1b222b";
-    if (right - left > 14 + 7 * LABELS[label].length) pen.fillText(LABELS[label], left + 6, 18);
-    if (index === view.chosen) pen.fillRect(left, band - 10, right - left, 4);
-  }
-  pen.fillStyle = "#5b6573";
-  const step = TICK_STEPS_S.find((size) => x(view.from + size) >= 70) ?? view.to;
-  for (let time = Math.ceil(view.from / step) * step; x(time) < width - 50; time += step) {
-    pen.fillRect(x(time), band, 1, 18);
-    pen.fillText(clock(time), x(time) + 4, band + 17);
-  }
-  if (audio.currentTime) pen.fillRect(x(audio.currentTime) - 1, 0, 2, band + 6);
+  const tagRow = ({ name, spans }) =>
+    div("tag", isolated(tagName(name)), strip(tagName(name), spans, view.from, view.to));
+  $("#timeline .rows").replaceChildren(labelRow(), ...view.tags.map(tagRow), timeAxis());
+  drawPlayhead();
 }
 
-function connectTimeline() {
-  let grip = null;
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    grip = { x: event.clientX, from: view.from, moved: false };
-  };
-  canvas.onpointermove = (event) => {
-    if (!grip || !(grip.moved ||= Math.abs(event.clientX - grip.x) > 4)) return;
-    const width = view.to - view.from;
-    look(grip.from - (width * (event.clientX - grip.x)) / canvas.clientWidth, width);
-  };
-  canvas.onpointercancel = () => (grip = null);
-  canvas.onpointerup = (event) => {
-    if (grip && !grip.moved) {
-      choose(indexAt(timeAt(fractionAcross(canvas, event))));
-      play();
-    }
-    grip = null;
-  };
-  canvas.onwheel = (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    zoom(Math.exp(event.deltaY / 200), fractionAcross(canvas, event));
-  };
-  const keys = {
-    ArrowLeft: () => choose(view.chosen - 1),
-    ArrowRight: () => choose(view.chosen + 1),
-    Enter: play,
-    "+": ($("#zoom-in").onclick = () => zoom(0.5)),
-    "-": ($("#zoom-out").onclick = () => zoom(2)),
-  };
-  canvas.onkeydown = (event) => keys[event.key]?.();
-  $("#zoom-all").onclick = () => look(0, Infinity);
-  explain(canvas, (fraction) => {
-    const segment = view.segments[indexAt(timeAt(fraction))];
-    const lines = [describe(segment), [`Lasts ${amount(segment.end - segment.start)}`]];
-    if (view.entry.aired !== null) lines.push([`Aired ${localTime(view.entry.aired + 1000 * segment.start)}`]);
-    if (segment.confidence !== null) lines.push([`Confidence ${segment.confidence} %`]);
-    return lines;
-  });
-  // Frames stop in a hidden tab, but time updates go on.
-  audio.onplay = follow;
-  audio.ontimeupdate = () => audio.currentTime >= view.stopAt && follow();
-  audio.onerror = () => {
-    $("#playing").textContent = "The audio is out of reach from here, or in a format that this browser lacks.";
-  };
-  addEventListener("resize", drawTimeline);
+function drawPlayhead() {
+  const fraction = fractionAt(audio.currentTime || (view.chosen ?? NaN));
+  $("#playhead").hidden = !(fraction >= 0 && fraction <= 1);
+  $("#playhead").style.left = `${100 * fraction}%`;
 }
