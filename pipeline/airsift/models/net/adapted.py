@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
+from airsift.grid import TICKS_PER_S
 from airsift.models.base import DecisionOptions, Prediction, Scores
 from airsift.models.net.extension import Extension, Linear, by_tick
 
@@ -20,7 +22,12 @@ class Adapted(Extension):
     def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
         ticks = scores.ticks.copy()
         for chain, by_second in enumerate(self.correction(scores.embeddings).T):
-            ticks[:, chain] += by_tick(by_second.clip(-100, 100), len(ticks))
+            correction = by_tick(by_second.clip(-100, 100), len(ticks))
+            ticks[:, chain] += correction
+            # Where the correction steps, the net heard no change, and would forbid a switch.
+            step = TICKS_PER_S * np.abs(np.diff(correction, prepend=correction[0]))
+            change = ticks[:, 2 + chain]
+            ticks[:, 2 + chain] = np.maximum(change, np.minimum(change + step, 0))
         return self.base.decide(scores._replace(ticks=ticks), options)
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from airsift.features.frames import Floats
 from airsift.models.net.extension import Linear
 
 PENALTY, ANCHOR = 2.0, 40.0
@@ -13,7 +12,10 @@ _SHRINKAGE = 0.3
 
 
 def fit_correction(
-    embeddings: NDArray[np.uint8], log_odds: Floats, truth: Floats, others: NDArray[np.uint8]
+    embeddings: NDArray[np.uint8],
+    log_odds: NDArray[np.floating],
+    truth: NDArray[np.floating],
+    others: NDArray[np.uint8],
 ) -> Linear:
     """`log_odds` and `truth` are (seconds, 2), of speech and of music.
 
