@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from airsift.results.describe import describe
     from airsift.results.evaluate import evaluate
     from airsift.results.export.export import export
+    from airsift.results.plot import plot
     from airsift.results.query.query import query
     from airsift.results.report.report import report
     from airsift.results.status import status
@@ -28,6 +29,7 @@ __all__ = [
     "export",
     "forget",
     "label",
+    "plot",
     "query",
     "relabel",
     "report",
@@ -39,7 +41,7 @@ __all__ = [
 
 _PACKAGE_OF = {
     **dict.fromkeys(("forget", "label", "relabel", "segment", "train"), "commands"),
-    **dict.fromkeys(("describe", "evaluate", "status"), "results"),
+    **dict.fromkeys(("describe", "evaluate", "plot", "status"), "results"),
     **{name: f"results.{name}" for name in ("export", "query", "report")},
 }
 

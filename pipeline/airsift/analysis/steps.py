@@ -131,7 +131,7 @@ def read_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard
         return analysis.extract(opened, shard, lambda s: media.heartbeat(max(s - shard.start_s, 0)))
 
 
-def index_shard(_: Analysis, media: Media, track: int, shard: Shard) -> Shard | None:
+def index_shard(_: Analysis, media: Media, track: int | None, shard: Shard) -> Shard | None:
     """The shard after this one, at a tenth of the cost of reading this one."""
     with media.open(track) as opened:
         reader = ShardReader(opened, shard)

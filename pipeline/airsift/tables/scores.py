@@ -48,6 +48,14 @@ def stored_scores(rows: pa.Table) -> dict[str, Floats]:
     return dict(zip(names, series * np.array(units, np.float32)[:, None], strict=True))
 
 
+def by_tick(rows: pa.Table) -> pa.Table:
+    """One recording's rows, if it has any, as a row for each tick and a column for each name."""
+    columns = stored_scores(rows) if len(rows) else {LEVEL: np.empty(0, np.float32)}
+    edges = np.arange(len(columns[LEVEL]) + 1) / TICKS_PER_S
+    edges[-1] = pc.max(rows["end_s"]).as_py() or 0
+    return pa.table({"start_s": edges[:-1], "end_s": edges[1:], **columns})
+
+
 def stored_levels(scores: pa.Table) -> dict[str, Floats]:
     """By recording, the level of each tick in dB of full scale, from a part's `scores`."""
     levels = by_recording(scores.filter(pc.field("name") == LEVEL))
