@@ -202,6 +202,12 @@ def test_relabel_gives_what_label_gives(tmp_path, place):
         assert contents(f"{place}/relabelled") == contents(f"{place}/direct")
 
 
+def test_the_driver_of_a_job_leaves_scipy_to_its_decoders(tmp_path):
+    program = "import sys, airsift; airsift.label(*sys.argv[1:]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program, DEMO, tmp_path], text=True)
+    assert not {"scipy.fft", "scipy.ndimage"} & set(loaded.split())
+
+
 def test_labelling_imports_no_fitting_library(tmp_path):
     program = (
         "import sys, airsift\n"

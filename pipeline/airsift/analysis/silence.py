@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from airsift.features.frames import Floats
 from airsift.grid import TICKS_PER_S
@@ -67,15 +67,15 @@ def content_of(
 def _silent(level_db: Floats, is_music: NDArray[np.bool_] | bool) -> NDArray[np.bool_]:
     """Ticks in some window that is inaudible, or quiet and steady, throughout."""
     window = SHORTEST_SILENCE_TICKS
-    highest = ndimage.maximum_filter1d(level_db, window)
-    lowest = ndimage.minimum_filter1d(level_db, window)
+    highest = scipy.ndimage.maximum_filter1d(level_db, window)
+    lowest = scipy.ndimage.minimum_filter1d(level_db, window)
     room_tone = (highest < ROOM_TONE_DB) & (highest - lowest < STEADY_RANGE_DB)
     # A gap between two louder pieces stays a gap, though the decoder may carry `music` across it.
     quiet_music = is_music & (
-        highest > ndimage.maximum_filter1d(level_db, QUIET_MUSIC_TICKS) - QUIET_MUSIC_DB
+        highest > scipy.ndimage.maximum_filter1d(level_db, QUIET_MUSIC_TICKS) - QUIET_MUSIC_DB
     )
     centres = (highest < INAUDIBLE_DB) | (room_tone & ~quiet_music)
     # At the ends windows are mirrored, and a short lead-in would pass for a whole one.
     if len(level_db) >= window:
         centres[: window // 2] = centres[len(centres) - window // 2 :] = False
-    return ndimage.maximum_filter1d(centres, window)
+    return scipy.ndimage.maximum_filter1d(centres, window)

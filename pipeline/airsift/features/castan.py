@@ -4,9 +4,9 @@ Windows are centred on their frame and mirrored at the ends. None reaches furthe
 """
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from airsift.features.frames import Floats, Frames
 from airsift.grid import SHORT_FRAMES_PER_S as SECOND
@@ -35,9 +35,9 @@ def castan_features(frames: Frames) -> Floats:
 
 def amr(rms: Floats) -> Floats:
     """Equation 1. The envelope is the 100 Hz RMS through a filter that is 6 dB down at 25 Hz."""
-    envelope = ndimage.correlate1d(rms, [0.25, 0.5, 0.25])
-    highest = ndimage.maximum_filter1d(envelope, AMR_FRAMES)
-    lowest = ndimage.minimum_filter1d(envelope, AMR_FRAMES)
+    envelope = scipy.ndimage.correlate1d(rms, [0.25, 0.5, 0.25])
+    highest = scipy.ndimage.maximum_filter1d(envelope, AMR_FRAMES)
+    lowest = scipy.ndimage.minimum_filter1d(envelope, AMR_FRAMES)
     return (highest - lowest) / (highest + lowest + _TINY)
 
 
@@ -66,14 +66,14 @@ def met(c0_db: Floats) -> NDArray[np.float64]:
 
     The threshold lies `MET_DIP_DB` under the highest C0 nearby.
     """
-    dips = c0_db < ndimage.maximum_filter1d(c0_db, MET_LEVEL_FRAMES) - MET_DIP_DB
+    dips = c0_db < scipy.ndimage.maximum_filter1d(c0_db, MET_LEVEL_FRAMES) - MET_DIP_DB
     run_of_frame = np.cumsum(dips)
     run_frames = np.bincount(run_of_frame, weights=~dips)
     return np.minimum(run_frames, MET_LONGEST_FRAMES)[run_of_frame] * ~dips / SECOND
 
 
 def _mean(values: NDArray[np.floating], frames: int) -> NDArray[np.float64]:
-    return ndimage.uniform_filter1d(values, frames, output=np.float64)
+    return scipy.ndimage.uniform_filter1d(values, frames, output=np.float64)
 
 
 def _variation(values: Floats, frames: int) -> NDArray[np.float64]:
@@ -90,4 +90,4 @@ def _seconds_around(values: Floats) -> Floats:
 
 def _smoothed_share(hits: NDArray[np.bool_]) -> Floats:
     share = hits.view(np.uint8).sum(axis=0, dtype=np.uint8) / np.float32(SECOND)
-    return ndimage.median_filter(share, MEDIAN_FRAMES)
+    return scipy.ndimage.median_filter(share, MEDIAN_FRAMES)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 

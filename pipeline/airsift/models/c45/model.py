@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from airsift.features.castan import castan_features
 from airsift.features.frames import Frames
@@ -69,7 +69,7 @@ class C45Frames(C45, FrameModel):
     def decide(self, scores: Scores, options: DecisionOptions) -> Prediction:
         smoothed = scores.ticks
         for _ in range(2):
-            smoothed = ndimage.uniform_filter1d(smoothed, SMOOTHING_TICKS, axis=0)
+            smoothed = scipy.ndimage.uniform_filter1d(smoothed, SMOOTHING_TICKS, axis=0)
         probabilities = np.exp(smoothed, dtype=np.float32)
         return prediction_of(
             probabilities / probabilities.sum(axis=1, keepdims=True), self.labels, options
