@@ -3,15 +3,13 @@
 import wave
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tests.support.media import RATE, encode, timecode
-from tests.support.synthetic import Made, write_part, write_tables
+from tests.support.synthetic import Made
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)> $data & \"'"
 ARABIC = "مكالمة هاتفية"
-DOUBT = "its clock jumps at 40.0 s, so its later air times are in doubt"
+DOUBT = "an unknown time may be lost at 40.0 s, so later air times are in doubt"
 RUNS = [("speech", 10), ("music", 1), ("silence", 9)]
 
 _MISSING = [("speech", 30), ("missing", 30)]
@@ -51,14 +49,6 @@ ARCHIVE = {
         for n in range(200, 219)
     },
 }
-
-
-def write_with_clock_jumps(out, made):
-    """Each partial recording has one, whether or not that puts its air times in doubt."""
-    rows = pq.read_table(write_tables(out, made) / "recordings/part-0.parquet")
-    jumps = pa.array(int(status == "partial") for status in rows["status"].to_pylist())
-    write_part(out, "recordings", 0, rows.drop("clock_jumps").append_column("clock_jumps", jumps))
-    return out
 
 
 def write_audio(folder):

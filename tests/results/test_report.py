@@ -16,7 +16,6 @@ from tests.results.report_archive import (
     MARKUP,
     RUNS,
     write_audio,
-    write_with_clock_jumps,
 )
 from tests.support import needs
 from tests.support.file_servers import plain_web_server, web_server
@@ -86,7 +85,7 @@ def report_of(out, name="report", **options):
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    return write_with_clock_jumps(tmp_path_factory.mktemp("archive") / "out", ARCHIVE)
+    return write_tables(tmp_path_factory.mktemp("archive") / "out", ARCHIVE)
 
 
 @pytest.fixture(scope="module")
@@ -204,7 +203,7 @@ def test_older_tables_show_no_false_zeros(opened, whole, years, tmp_path):
     page = opened(whole)
     assert ["old", "", "64.2 %", DASH, "47.5 %", DASH] in [r[:6] for r in rows(page, "#stations")]
     page.select_option("#tags select", label="old")
-    expect(page.locator("#tags")).to_contain_text("have no tags")
+    expect(page.locator("#tags")).to_contain_text("labelled without tags")
     released = Path(__file__).parents[1] / "released/format-1/finished"
     for report in (years, report_of(shutil.copytree(released, tmp_path / "out"))):
         page = opened(report)
@@ -439,6 +438,10 @@ def test_dead_air_opens_zoomed_and_plays_from_just_before(opened, whole, audible
     page.locator("#dead-air").get_by_text(names["disk"]).click()
     expect(player).to_have_js_property("times.length", 1)
     assert 6 <= player.evaluate("audio => audio.times[0]") < 10
+    page.reload()
+    page.locator("#viewer h3").click()  # a browser plays only after a gesture
+    player.evaluate("audio => audio.play()")
+    assert 11 <= player.evaluate("audio => audio.currentTime") < 15
 
 
 @pytest.mark.parametrize(
@@ -489,7 +492,9 @@ def test_a_large_archive_is_summed_whole_and_says_what_it_leaves_out(opened, tmp
     expect(page.locator("#recordings > .note")).to_contain_text(f"holds the timelines of {held} of")
     expect(page.locator("#failures")).to_contain_text("Other causes")
     expect(page.locator("#failures .note")).to_contain_text("This page names the latest")
-    expect(page.locator("#tags")).to_contain_text(re.compile("advert.*shows 1 of the 2 tags", re.S))
+    expect(page.locator("#tags")).to_contain_text("shows 1 of the 2 tags")
+    # With no voice tags anywhere, a station without the class is one where it was not heard.
+    assert rows(page, "#tags")[1:] == [["advert", "", "<0.1 %", "9 s"]]
     assert found(page, "no sound") == ["rare.mp3"]
     assert found(page, "CAMPUS 2020-01-03 23:00") == ["campus/2020/01/03/23/archive.mp3"]
 

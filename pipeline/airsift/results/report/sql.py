@@ -12,7 +12,7 @@ LABEL_SECONDS = "[" + ", ".join(f"coalesce(round(sum({x}_s), 1), 0)" for x in CO
 
 AIRED_MS = f"if({IS_DATED}, epoch_ms(aired_at), NULL)"
 
-IS_IN_DOUBT = "coalesce(clock_jumps > 0 AND contains(error, 'air times are in doubt'), false)"
+IS_IN_DOUBT = "contains(error, 'air times are in doubt')"
 
 
 def records(db: DuckDBPyConnection, sql: str, *parameters: object) -> list[dict[str, Any]]:

@@ -25,7 +25,9 @@ function timelineLink(text, name, times, then) {
 
 /** Links to the recordings that aired just before and after, where the page holds them. */
 function neighbourLinks(entry) {
-  const others = [...timelines.values()].filter((one) => one !== entry && one.station === entry.station);
+  const others = [...timelines.values()].filter(
+    (one) => one !== entry && one.station === entry.station,
+  );
   const leadsTo = (a, b) => Math.abs(a.aired + 1000 * lengthOf(a) - b.aired) <= SEAM_MS;
   const neighbours = [
     ["Previous recording", others.find((one) => leadsTo(one, entry))],
@@ -40,7 +42,9 @@ function followAddress() {
   const entry = timelines.get(name);
   const [latest] = timelines.values();
   const isLost = name !== null && !entry;
-  $("#not-held").replaceChildren(...(isLost ? ["This page holds no timeline of ", isolated(name), "."] : []));
+  $("#not-held").replaceChildren(
+    ...(isLost ? ["This page holds no timeline of ", isolated(name), "."] : []),
+  );
   openTimeline(entry ?? latest);
   $("#neighbours").replaceChildren(...neighbourLinks(view.entry));
   if (name !== null) $(isLost ? "#not-held" : "#viewer").scrollIntoView({ block: "nearest" });

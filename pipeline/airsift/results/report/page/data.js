@@ -4,6 +4,10 @@
 const data = JSON.parse(document.querySelector("#data").textContent);
 const LABELS = data.labels;
 const TAGS = data.tags.names;
+const TALK = ["speech", "both"];
+const VOICES = ["female_voice", "male_voice"];
+/** A share too small to change a percentage with one decimal. */
+const NEGLIGIBLE = 0.0005;
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -18,6 +22,10 @@ const added = (lists) => LABELS.map((_, label) => sum(lists.map((seconds) => sec
 const secondsOf = (seconds, labels) => sum(labels.map((label) => seconds[LABELS.indexOf(label)]));
 const shareOf = (seconds, labels) => secondsOf(seconds, labels) / sum(seconds);
 
+/** A model that gives voices tags all talk, so a month of talk with no tags had another model. */
+const couldHaveTags = ({ tags, seconds }) =>
+  tags.length > 0 || !TAGS.some((tag) => VOICES.includes(tag)) || !secondsOf(seconds, TALK);
+
 /** Rows of `data.months` added up. `tags` has the seconds of each of `TAGS`. */
 function totalOf(rows) {
   const tags = TAGS.map(() => 0);
@@ -27,8 +35,7 @@ function totalOf(rows) {
     foreground: sum(rows.map((row) => row.foreground)),
     unknownLevel: sum(rows.map((row) => row.unknownLevel)),
     tags,
-    // Audio that was labelled without tags must not count as audio in which none was heard.
-    tagged: sum(rows.filter((row) => row.tags.length).map((row) => sum(row.seconds))),
+    tagged: sum(rows.filter(couldHaveTags).map((row) => sum(row.seconds))),
   };
 }
 
@@ -38,7 +45,8 @@ const stationTotals = data.stations.map((_, lane) =>
 );
 
 const tagSeconds = (total, name) => total.tags[TAGS.indexOf(name)] ?? 0;
-const voiceSeconds = (total) => tagSeconds(total, "female_voice") + tagSeconds(total, "male_voice");
+const voiceSeconds = (total) => sum(VOICES.map((voice) => tagSeconds(total, voice)));
+const lacksLevels = ({ unknownLevel, seconds }) => unknownLevel > NEGLIGIBLE * sum(seconds);
 
 // A measure gives a share `of` a total, or NaN where that is not known.
 const labelMeasure = (name, labels) => ({
@@ -53,12 +61,12 @@ const tagMeasure = (name, tag) => ({
   of: (total) => total.tags[tag] / total.tagged,
 });
 const ANY_MUSIC = labelMeasure("Any music", ["music", "both"]);
-const ANY_SPEECH = labelMeasure("Any speech", ["speech", "both"]);
+const ANY_SPEECH = labelMeasure("Any speech", TALK);
 const SILENCE = labelMeasure("Silence", ["silence"]);
 const FOREGROUND = {
   name: "Foreground music",
   colour: "music",
-  of: (total) => (total.unknownLevel ? NaN : total.foreground / sum(total.seconds)),
+  of: (total) => (lacksLevels(total) ? NaN : total.foreground / sum(total.seconds)),
 };
 const WOMEN = {
   name: "Women’s share of talk",

@@ -32,7 +32,9 @@ function picture(className, description, boxes) {
     const outline = `M${x} ${y}h${width}v${height}h${-width}z`;
     outlines.set(colour, (outlines.get(colour) ?? "") + outline);
   }
-  const paths = [...outlines].map(([colour, d]) => drawing("path", { d, fill: `var(--${colour})` }));
+  const paths = [...outlines].map(([colour, d]) =>
+    drawing("path", { d, fill: `var(--${colour})` }),
+  );
   const frame = { class: className, viewBox: "0 0 1 1", preserveAspectRatio: "none" };
   return drawing("svg", { ...frame, role: "img", "aria-label": description }, ...paths);
 }
@@ -78,7 +80,11 @@ function heatCells(shares, colour) {
   return (share, text) => {
     if (!Number.isFinite(share)) return element("td", {}, text);
     const heat = clamp((share - least) / range, 0, 1);
-    return element("td", { className: "shaded", style: `--tint: var(--${tint}); --heat: ${heat}` }, text);
+    return element(
+      "td",
+      { className: "shaded", style: `--tint: var(--${tint}); --heat: ${heat}` },
+      text,
+    );
   };
 }
 

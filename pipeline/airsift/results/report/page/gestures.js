@@ -59,7 +59,10 @@ function connectTimeline() {
     ["ArrowLeft", () => step(-1)],
     ["ArrowRight", () => step(1)],
     ["Enter", () => playFrom(view.chosen ?? view.from)],
-    [" ", () => (audio.paused ? playFrom(audio.currentTime || (view.chosen ?? view.from)) : stop())],
+    [
+      " ",
+      () => (audio.paused ? playFrom(audio.currentTime || (view.chosen ?? view.from)) : stop()),
+    ],
     ["+", () => zoom(0.5)],
     ["=", () => zoom(0.5)],
     ["-", () => zoom(2)],

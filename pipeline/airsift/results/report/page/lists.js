@@ -5,7 +5,7 @@ const nameCell = ({ name }) => (timelines.has(name) ? timelineLink(name, name) :
 
 function airedCell(item, { inDoubt } = item) {
   const time = element("span", { className: "time" }, airTime(item));
-  return div("", time, ...(inDoubt ? [badge("later air times in doubt")] : []));
+  return div("", time, ...(inDoubt ? [badge(IN_DOUBT)] : []));
 }
 
 /** Opens the timeline round a silence, and plays from just before it. */
@@ -32,7 +32,12 @@ function showDeadAir() {
 
 function causeDetails({ status, example, varies, count }, cause) {
   const entries = data.recordings.filter((entry) => entry.causes?.includes(cause));
-  const row = (entry) => [nameCell(entry), entry.station ?? "–", airedCell(entry), entry.error ?? "–"];
+  const row = (entry) => [
+    nameCell(entry),
+    entry.station ?? "–",
+    airedCell(entry),
+    entry.error ?? "–",
+  ];
   const list = div("");
   fillPaged(list, ["Recording", "Station", "Aired", "Reason"], entries, row);
   const likeness = varies ? [element("span", { className: "quiet" }, " (and others like it)")] : [];
@@ -63,9 +68,16 @@ function recordingRow(entry) {
   const { status, error, segments } = entry;
   const name = div("", nameCell(entry), ...(status === "ok" ? [] : [" ", badge(status)]));
   const content = div("");
-  if (segments) content.append(strip("Labels from start to end", segmentsOf(entry), 0, lengthOf(entry)));
+  if (segments)
+    content.append(strip("Labels from start to end", segmentsOf(entry), 0, lengthOf(entry)));
   if (error) content.append(div("quiet", error));
-  return [name, entry.station ?? "–", airedCell(entry), content, segments ? clock(lengthOf(entry)) : "–"];
+  return [
+    name,
+    entry.station ?? "–",
+    airedCell(entry),
+    content,
+    segments ? clock(lengthOf(entry)) : "–",
+  ];
 }
 
 function listRecordings() {
@@ -73,7 +85,13 @@ function listRecordings() {
   const isAll = data.recordings.length === countOf("recordings");
   const whenEmpty = `None found${isAll ? "" : " among those that this page holds"}.`;
   const query = $("#recordings input").value;
-  fillPaged($("#found"), headings, query ? search(query) : data.recordings, recordingRow, whenEmpty);
+  fillPaged(
+    $("#found"),
+    headings,
+    query ? search(query) : data.recordings,
+    recordingRow,
+    whenEmpty,
+  );
 }
 
 function find(query) {

@@ -7,7 +7,10 @@ function monthPages() {
   const months = [...new Set(datedMonths.map((row) => row.month))].sort();
   if (months.length <= 12) return [{ name: "All", months }];
   const years = [...new Set(months.map((month) => month.slice(0, 4)))];
-  return years.map((name) => ({ name, months: MONTHS.map((_, i) => `${name}-${twoDigits(i + 1)}`) }));
+  return years.map((name) => ({
+    name,
+    months: MONTHS.map((_, i) => `${name}-${twoDigits(i + 1)}`),
+  }));
 }
 
 /** A line for each station, and one for all. Each has a total for each month, then one of all. */
@@ -26,13 +29,20 @@ function monthLines(months) {
 
 function monthTable({ name, months, lines }, measure, heatCell) {
   const monthName = (month) => `${MONTHS[month.slice(5) - 1].slice(0, 3)}\n${month.slice(0, 4)}`;
-  const headings = [measure.name, ...months.map(monthName), name].map((text) => element("th", {}, text));
+  const headings = [measure.name, ...months.map(monthName), name].map((text) =>
+    element("th", {}, text),
+  );
   const cell = (total) =>
     heatCell(measure.of(total), sum(total.seconds) ? percentage(measure.of(total)) : "");
   const row = (line) =>
     element("tr", {}, element("th", { scope: "row" }, line.name), ...line.totals.map(cell));
   const head = element("thead", {}, element("tr", {}, ...headings));
-  const table = element("table", { className: "heat" }, head, element("tbody", {}, ...lines.map(row)));
+  const table = element(
+    "table",
+    { className: "heat" },
+    head,
+    element("tbody", {}, ...lines.map(row)),
+  );
   return element("div", { className: "scroll", style: `--columns: ${months.length + 1}` }, table);
 }
 
@@ -49,7 +59,9 @@ function showMonths() {
   if (!datedMonths.length) return;
   const pages = monthPages().map((page) => ({ ...page, lines: monthLines(page.months) }));
   const totals = datedMonths.map((row) => totalOf([row]));
-  const main = [ANY_MUSIC, FOREGROUND, WOMEN].filter(({ of }) => totals.map(of).some(Number.isFinite));
+  const main = [ANY_MUSIC, FOREGROUND, WOMEN].filter(({ of }) =>
+    totals.map(of).some(Number.isFinite),
+  );
   const others = [ANY_SPEECH, ...TAGS.map((tag, place) => tagMeasure(tagName(tag), place))];
   const choices = [main, ...others.map((measure) => [measure])];
   const select = $("#months select");
@@ -65,7 +77,12 @@ function showMonths() {
     showPage(shown);
   };
   select.onchange();
-  fillSwitch($("#months .switch"), pages.map((page) => page.name), shown, showPage);
+  fillSwitch(
+    $("#months .switch"),
+    pages.map((page) => page.name),
+    shown,
+    showPage,
+  );
   $("#months .note").textContent = sentences(
     "Figures are percent of the time recorded.",
     main.includes(WOMEN) && "Women’s share is percent of the talk.",

@@ -17,7 +17,12 @@ function audioAddress(name) {
 
 /** Nothing is fetched until it is played. */
 function loadAudio(entry) {
-  Object.assign(player, { length: lengthOf(entry), wanted: null, stopAt: Infinity, playsAtOnce: false });
+  Object.assign(player, {
+    length: lengthOf(entry),
+    wanted: null,
+    stopAt: Infinity,
+    playsAtOnce: false,
+  });
   audio.preload = "none";
   audio.removeAttribute("src");
   audio.load();

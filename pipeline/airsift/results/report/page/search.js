@@ -1,6 +1,5 @@
 // Finding recordings by words, dates and pasted paths, whatever their case and accents.
 
-const IN_DOUBT = "air times are in doubt";
 // Unicode gives these letters no accent to take off.
 const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
 const WEEKDAYS = ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
@@ -28,7 +27,16 @@ function dateWords(entry) {
 /** All that an entry can be found by. It starts with the name, so that the root can go before. */
 function searchText(entry) {
   const tags = (entry.tags ?? []).flatMap(([tag]) => [TAGS[tag], tagName(TAGS[tag])]);
-  const words = [entry.name, entry.station, entry.status, entry.error, ...tags, ...dateWords(entry)];
+  const marks = entry.inDoubt ? [IN_DOUBT] : [];
+  const words = [
+    entry.name,
+    entry.station,
+    entry.status,
+    entry.error,
+    ...marks,
+    ...tags,
+    ...dateWords(entry),
+  ];
   return plain(words.join("\n"));
 }
 

@@ -47,7 +47,9 @@ function showSeries() {
   const grains = Object.keys(data.series);
   $("#series").hidden = !grains.length;
   if (!grains.length) return;
-  const finest = grains.findLastIndex((grain) => data.series[grain].periods.length <= MOST_SPACED_BARS);
+  const finest = grains.findLastIndex(
+    (grain) => data.series[grain].periods.length <= MOST_SPACED_BARS,
+  );
   const names = grains.map((grain) => `By ${grain}`);
   fillSwitch($("#series .switch"), names, Math.max(finest, 0), (i) => drawSeries(grains[i]));
   const undated = countOf("undated");

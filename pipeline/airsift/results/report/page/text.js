@@ -1,6 +1,7 @@
 // Numbers, times and names, as the page words them.
 
-const SHIPPED_TAGS = ["female_voice", "male_voice", "laughter", "applause", "singing"];
+const IN_DOUBT = "later air times in doubt";
+const SHIPPED_TAGS = [...VOICES, "laughter", "applause", "singing"];
 const MONTHS = Array.from({ length: 12 }, (_, month) =>
   new Date(2000, month, 15).toLocaleString("en", { month: "long" }),
 );
@@ -15,7 +16,7 @@ const tagName = (tag) => (SHIPPED_TAGS.includes(tag) ? capital(tag.replace("_", 
 
 function percentage(share) {
   if (Number.isNaN(share)) return "–";
-  return share > 0 && share < 0.0005 ? "<0.1" : (100 * share).toFixed(1);
+  return share > 0 && share < NEGLIGIBLE ? "<0.1" : (100 * share).toFixed(1);
 }
 
 const percent = (share) => (Number.isNaN(share) ? "–" : `${percentage(share)} %`);

@@ -11,7 +11,11 @@ const view = { entry: null, segments: [], tags: [], length: 1, from: 0, to: 1, c
 
 const timeAt = (fraction) => view.from + fraction * (view.to - view.from);
 const fractionAt = (time) => (time - view.from) / (view.to - view.from);
-const indexAt = (time) => Math.max(0, view.segments.findLastIndex(({ start }) => start <= time));
+const indexAt = (time) =>
+  Math.max(
+    0,
+    view.segments.findLastIndex(({ start }) => start <= time),
+  );
 
 function openTimeline(entry) {
   const [segments, tags] = [segmentsOf(entry), tagsOf(entry)];
@@ -26,7 +30,12 @@ function openTimeline(entry) {
     ...stacked(seconds).map(({ colour, size }) => `${colour} ${percent(size)}`),
   ];
   $("#viewer h3").textContent = entry.name;
-  $("#facts").replaceChildren(...facts.filter(Boolean).flatMap((fact) => [" · ", fact]).slice(1));
+  $("#facts").replaceChildren(
+    ...facts
+      .filter(Boolean)
+      .flatMap((fact) => [" · ", fact])
+      .slice(1),
+  );
   $("#damage").textContent = entry.error ? `${capital(entry.error)}.` : "";
   $("#chosen").replaceChildren(element("span", { className: "quiet screen-only" }, HINT));
   $("#lead-in").hidden = true;
@@ -58,7 +67,8 @@ function describeMoment(time) {
     isDated(view.entry) && aired,
     `Lasts ${amount(end - start)}`,
     confidence !== null && `Confidence ${confidence} %`,
-    Number.isFinite(musicDb) && `Music ${Math.abs(musicDb)} dB ${musicDb > 0 ? "over" : "under"} the talk`,
+    Number.isFinite(musicDb) &&
+      `Music ${Math.abs(musicDb)} dB ${musicDb > 0 ? "over" : "under"} the talk`,
   ];
   const tags = view.tags.flatMap(({ name, spans }) =>
     spans
@@ -79,7 +89,10 @@ function choose(time) {
   $("#chosen").replaceChildren(element("b", {}, ...heading), ...details);
   $("#lead-in").hidden = audio.hidden;
   const width = view.to - view.from;
-  look(view.chosen < view.from || view.chosen >= view.to ? view.chosen - width / 4 : view.from, width);
+  look(
+    view.chosen < view.from || view.chosen >= view.to ? view.chosen - width / 4 : view.from,
+    width,
+  );
 }
 
 const chosenSegment = () => view.segments[indexAt(view.chosen ?? view.from)];
@@ -121,8 +134,13 @@ function timeAxis() {
   const most = (timeline.clientWidth || 800) / TICK_WIDTH_PX;
   const size = TICK_STEPS_S.find((seconds) => (view.to - view.from) / seconds <= most) ?? view.to;
   const ticks = [];
-  for (let time = Math.ceil(view.from / size) * size; fractionAt(time) < 1 - 0.8 / most; time += size) {
-    const aired = size < 86400 ? timeOfDay(view.entry, time) : airTime(view.entry, time).slice(0, 10);
+  for (
+    let time = Math.ceil(view.from / size) * size;
+    fractionAt(time) < 1 - 0.8 / most;
+    time += size
+  ) {
+    const aired =
+      size < 86400 ? timeOfDay(view.entry, time) : airTime(view.entry, time).slice(0, 10);
     ticks.push([fractionAt(time), ...(isDated(view.entry) ? [aired] : []), clock(time)]);
   }
   return axis(ticks);

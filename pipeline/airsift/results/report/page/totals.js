@@ -49,11 +49,11 @@ function showTotals() {
 
 /** Why a figure is left out, where the model that labelled the audio does not give it. */
 function describeUnknown() {
-  const talk = secondsOf(grandTotal.seconds, ANY_SPEECH.labels);
+  const talk = secondsOf(grandTotal.seconds, TALK);
   const voiced = voiceSeconds(grandTotal) / talk;
   return sentences(
-    grandTotal.unknownLevel &&
-      "It is not given where the model did not measure the level of music under talk.",
+    data.months.some(lacksLevels) &&
+      "Foreground music is not given where the model did not measure the level of music under talk.",
     voiced === 0 && "Women’s share of talk is not given, as the model did not tell voices apart.",
     voiced > 0 &&
       voiced < 0.99 &&
@@ -77,7 +77,13 @@ function showStations() {
     const shares = measures.map(({ of }) => percent(of(total)));
     return [name, bar, ...shares, amount(sum(total.seconds)), number(recordings)];
   };
-  const headings = ["Station", "Labels", ...measures.map(({ name }) => `#${name}`), "#Audio", "#Files"];
+  const headings = [
+    "Station",
+    "Labels",
+    ...measures.map(({ name }) => `#${name}`),
+    "#Audio",
+    "#Files",
+  ];
   fillTable($("#stations table"), headings, lanesByName.map(row), "There are no recordings yet.");
   $("#unknown").textContent = describeUnknown();
 }
@@ -91,12 +97,17 @@ function drawTags() {
   };
   const rows = total.tagged ? TAGS.map(row) : [];
   const headings = ["Tag", "", "#Share of air time", "#Time"];
-  fillTable($("#tags table"), headings, rows, "This station’s recordings have no tags.");
+  fillTable(
+    $("#tags table"),
+    headings,
+    rows,
+    "This station’s recordings were labelled without tags.",
+  );
   $("#tags .note").textContent = sentences(
     "Tags may overlap one another and any label, so their shares do not add up to 100 %.",
     total.tagged > 0 &&
       total.tagged < 0.999 * sum(total.seconds) &&
-      `Shares are of ${amount(total.tagged)}, leaving out each month in which a station has no tags.`,
+      `Shares are of ${amount(total.tagged)}, leaving out months that were labelled without tags.`,
     data.tags.count > TAGS.length &&
       `This page shows ${TAGS.length} of the ${number(data.tags.count)} tags, leaving out the rarest.`,
   );
