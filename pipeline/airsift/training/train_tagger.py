@@ -85,7 +85,9 @@ def train_tagger(
         name: _facts_of(index, excerpts, tested) for index, name in enumerate(classes)
     }
     classifier = fit_classifier(seconds.embeddings, seconds.targets, seconds.is_contrast, learner)
-    return Tagger(base, tuple(classes), classifier, tested.calibration()), facts
+    # What was found in the contrast may well be right, so it cannot say how often a find is wrong.
+    calibration = tested.calibration() if has_none else Calibration()
+    return Tagger(base, tuple(classes), classifier, calibration), facts
 
 
 class _Seconds(NamedTuple):
