@@ -30,8 +30,8 @@ from jobs.default_model.waveforms import WaveformMixer
 from jobs.default_model.yamnet import Yamnet
 
 SEED = 1
-STEPS = 20_000
-UNLICENSED_FROM_STEP = 17_000
+STEPS = 16_000
+UNLICENSED_FROM_STEP = 13_600
 """The songs that state no licence join late, so a run without them shares every earlier step."""
 PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.8, 0.7), 1.8
 CALIBRATION_RECORDINGS = 250

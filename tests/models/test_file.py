@@ -34,7 +34,7 @@ def bytes_of(name):
     if name == "tagger":  # on an adapted net, so that both are tried
         weights = np.random.default_rng(0).normal(size=(EMBEDDING_SIZE + 1, 2)).astype(np.float32)
         adapted = Adapted(load_model("default").model, Linear(weights))
-        classifier = Classifier(Linear(weights), np.array([[False, True]]))
+        classifier = Classifier(Linear(weights), np.array([[False, True]]), *np.ones((2, 1)))
         return model_to_bytes(Tagger(adapted, ("a",), classifier, Calibration()), trained_on={})
     if name != "c45-rows":
         return read_model_bytes(name)

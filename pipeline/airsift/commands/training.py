@@ -50,7 +50,8 @@ def _class_lines(facts: dict[str, Any]) -> list[str]:
     if contrast_s := facts.get("contrast_s"):
         lines.append(
             f"No time has one of the five labels alone, so {contrast_s:,} s that are not annotated "
-            "were drawn as contrast. They may hold unmarked examples, so the true precision may be higher."
+            "were drawn as contrast. "
+            "They may hold unmarked examples, so the true precision may be higher."
         )
     elif contrast_s == 0:
         lines.append(

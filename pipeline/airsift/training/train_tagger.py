@@ -1,7 +1,7 @@
 """`airsift train --kind tagger`: fit on a sample of embeddings, and test on each fold of groups."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from airsift.grid import TICKS_PER_S
 from airsift.inputs.annotations import Annotated
 from airsift.models.base import FrameModel
 from airsift.models.examples import FOLDS
-from airsift.models.tagger.fit import Learner, fit_classifier, linear_discriminant
+from airsift.models.tagger.fit import Learner, Seconds, fit_classifier, linear_discriminant
 from airsift.models.tagger.model import MOST_CLASSES, Calibration, Classifier, Tagger
 from airsift.tables.snapshot import Snapshot
 from airsift.training.contrast import draw_contrast
@@ -71,44 +71,42 @@ def train_tagger(
     if not has_none:
         facts["contrast_s"] = int(seconds.is_contrast.sum())
 
+    usual_s = np.array([_usual_s(excerpts, index) for index in range(len(classes))])
     folds, tested = folds_of(excerpts, FOLDS), _Test(len(classes))
     for fold in range(FOLDS):
-        rows = folds[seconds.excerpt] != fold
-        targets = seconds.targets[rows]
-        if (known := targets.any(axis=0) & ~targets.all(axis=0)).any():
-            classifier = fit_classifier(
-                seconds.embeddings[rows], targets[:, known], seconds.is_contrast[rows], learner
-            )
+        rest, known = seconds.take(seconds.folds != fold).of_known_classes()
+        if known.any():
+            classifier = fit_classifier(rest, usual_s[known], learner)
             for index in np.flatnonzero(folds == fold):
                 tested.add(excerpts[index], classifier, known, with_contrast=not has_none)
     facts["classes"] = {
         name: _facts_of(index, excerpts, tested) for index, name in enumerate(classes)
     }
-    classifier = fit_classifier(seconds.embeddings, seconds.targets, seconds.is_contrast, learner)
+    classifier = fit_classifier(seconds, usual_s, learner)
     # What was found in the contrast may well be right, so it cannot say how often a find is wrong.
     calibration = tested.calibration() if has_none else Calibration()
     return Tagger(base, tuple(classes), classifier, calibration), facts
 
 
-class _Seconds(NamedTuple):
-    embeddings: NDArray[np.uint8]
-    targets: NDArray[np.bool_]
-    is_contrast: NDArray[np.bool_]
-    excerpt: NDArray[np.intp]
+def _usual_s(excerpts: Sequence[Excerpt], index: int) -> float:
+    """The median length of a class's stretches."""
+    present = np.concatenate([np.append(False, one.classes[:, index]) for one in excerpts])
+    edges = np.flatnonzero(np.diff(present, append=False))
+    return float(np.median(edges[1::2] - edges[::2])) / TICKS_PER_S
 
 
-def _seconds_of(excerpts: Sequence[Excerpt], *, with_contrast: bool = False) -> _Seconds:
+def _seconds_of(excerpts: Sequence[Excerpt], *, with_contrast: bool = False) -> Seconds:
     """Those that teach something. A second at the edge of a class is no example of its absence."""
     found = []
-    for index, one in enumerate(excerpts):
+    for one, fold in zip(excerpts, folds_of(excerpts, FOLDS), strict=True):
         shares, annotated = one.by_second(one.classes), one.by_second(one.is_annotated)
         targets = shares >= LEAST_SHARE_OF_A_SECOND
         is_none = ~shares.any(axis=1) & (annotated >= LEAST_SHARE_OF_A_SECOND)
         is_contrast = (annotated == 0) & with_contrast
         rows = (targets.any(axis=1) & (one.by_second(one.audible) > 0)) | is_none | is_contrast
-        columns = (one.scores.embeddings, targets, is_contrast, np.full(len(rows), index))
+        columns = (one.scores.embeddings, targets, is_contrast, np.full(len(rows), fold))
         found.append([column[rows] for column in columns])
-    return _Seconds(*map(np.concatenate, zip(*found, strict=True)))
+    return Seconds(*map(np.concatenate, zip(*found, strict=True)))
 
 
 class _Test:

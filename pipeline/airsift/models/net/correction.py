@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from airsift.models.net.extension import Linear
 
-PENALTY, ANCHOR = 2.0, 40.0
+PENALTY, ANCHOR = 2.0, 80.0
 _SHRINKAGE = 0.3
 
 
@@ -34,10 +34,11 @@ def fit_correction(
     def loss_and_gradient(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         weights = flat.reshape(-1, 2)
         corrected, moved = log_odds + inputs @ weights, anchors @ weights
-        # Not squared: the same mistake may be among the others, and need a large correction.
-        sizes = np.hypot(moved, 1)
-        loss = (np.logaddexp(0, corrected) - truth * corrected).sum() + anchor * sizes.sum()
-        gradient = inputs.T @ (expit(corrected) - truth) + anchor * anchors.T @ (moved / sizes)
+        # It gives way where the correction is large: the same mistake may be among the others.
+        resistance = anchor * np.log1p(moved**2).sum() / 2
+        loss = (np.logaddexp(0, corrected) - truth * corrected).sum() + resistance
+        pull = anchor * anchors.T @ (moved / (1 + moved**2))
+        gradient = inputs.T @ (expit(corrected) - truth) + pull
         return loss + PENALTY * flat @ flat / 2, gradient.ravel() + PENALTY * flat
 
     start = np.zeros(2 * inputs.shape[1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from airsift.features.frames import Floats
@@ -14,9 +15,7 @@ from airsift.models.net.extension import Extension, Linear, by_tick
 from airsift.models.net.outputs.base import Labels
 from airsift.models.net.viterbi import run_means, sigmoid, viterbi
 
-MAX_LOG_ODDS = 4.0
-SWITCH_COST = 20.0
-"""A clear second of a class stands, and a clear second without it parts two stretches."""
+MAX_LOG_ODDS = 8.0
 MOST_CLASSES = 100
 
 
@@ -27,26 +26,38 @@ class Classifier(NamedTuple):
     """Embeddings -> (seconds, components), up to a constant for each second."""
     has_class: NDArray[np.bool_]
     """(classes, components)."""
+    priors: NDArray[np.floating]
+    """For each class, log-odds in its favour against no class at all."""
+    switch_costs: NDArray[np.floating]
+    """For each class."""
+
+    def log_odds(self, embeddings: NDArray[np.uint8]) -> Iterator[Floats]:
+        """For each class and second: its lead over no class or over the next, whichever is less."""
+        scores, is_class = self.log_likelihoods(embeddings), self.has_class.any(axis=0)
+        none = np.logaddexp.reduce(scores[:, ~is_class], axis=1, initial=-np.inf)
+        # Alike classes would take turns from second to second, and leave no stretch to either.
+        smoothed = scipy.ndimage.uniform_filter1d(scores, 3, axis=0)
+        for own, prior in zip(self.has_class, self.priors, strict=True):
+            others = smoothed[:, is_class & ~own].max(axis=1, initial=-np.inf)
+            over_others = smoothed[:, own].max(axis=1) - others
+            yield np.minimum(scores[:, own].max(axis=1) + prior - none, over_others)
 
     def stretches(
         self, embeddings: NDArray[np.uint8], audible: NDArray[np.bool_]
     ) -> Iterator[tuple[NDArray[np.bool_], Floats]]:
         """For each class and tick: whether it is there, and the mean log-odds of its stretch."""
-        scores = self.log_likelihoods(embeddings)
-        likelihoods = np.exp(scores - scores.max(axis=1, keepdims=True)) + np.float32(1e-30)
-        for own in self.has_class:
-            log_odds = np.log(likelihoods[:, own].sum(axis=1) / likelihoods[:, ~own].sum(axis=1))
+        for log_odds, cost in zip(self.log_odds(embeddings), self.switch_costs, strict=True):
             # Clipped less at first, so that an edge falls nearer to the weaker of two seconds.
-            evidence = by_tick(log_odds.clip(-4 * MAX_LOG_ODDS, 4 * MAX_LOG_ODDS), len(audible))
-            clipped = np.where(audible, evidence, -np.inf).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
-            present = viterbi(clipped, SWITCH_COST) & audible
+            evidence = by_tick(log_odds.clip(-3 * MAX_LOG_ODDS, 3 * MAX_LOG_ODDS), len(audible))
+            clipped = evidence.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS) * audible
+            present = viterbi(clipped, cost) & audible
             yield present, run_means(evidence, present)
 
 
 class Calibration(NamedTuple):
     """The log-odds that a stretch is right, as a linear function of its mean log-odds."""
 
-    slope: float = 0.3
+    slope: float = 0.25
     constant: float = -0.5
 
 
@@ -74,10 +85,11 @@ class Tagger(Extension):
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings, arrays = super().to_data()
-        linear, has_class = self.classifier
+        linear, has_class, *per_class = self.classifier
         assert isinstance(linear, Linear)
         settings |= {"classes": self.classes, "calibration": self.calibration._asdict()}
-        return settings, arrays | {"components": linear.weights, "has_class": has_class}
+        own = {"components": linear.weights, "has_class": has_class}
+        return settings, arrays | own | {"priors_and_costs": np.array(per_class, np.float32)}
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -87,8 +99,14 @@ class Tagger(Extension):
             raise ValueError(f"it must name 1 to {MOST_CLASSES} classes, each once")
         if has_class.ndim != 2 or not (has_class.any(axis=1) & ~has_class.all(axis=1)).all():
             raise ValueError("each class must be in some components, and not in all")
+        per_class = arrays["priors_and_costs"].astype(np.float32)
+        if per_class.shape != (2, len(classes)) or not (abs(per_class - 100) <= 100).all():
+            raise ValueError("each class must have a prior and a switch cost from 0 to 200")
         linear = Linear.checked(arrays["components"], has_class.shape[1])
         calibration = Calibration(**settings["calibration"])
         return cls(
-            cls.base_from(settings, arrays), classes, Classifier(linear, has_class), calibration
+            cls.base_from(settings, arrays),
+            classes,
+            Classifier(linear, has_class, *per_class),
+            calibration,
         )
