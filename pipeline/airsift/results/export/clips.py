@@ -46,7 +46,7 @@ _SPLIT_WORD = re.compile(
     r"(?<![^-._ 0-9/])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)(?![^-._ 0-9/])"
 )
 _HIDDEN = re.compile(r"(?<![^/])(\.|__)")
-"""It passes over these folders."""
+"""It passes over these folders, and takes `::` for a chain of URLs."""
 
 log = logging.getLogger("airsift")
 
@@ -203,7 +203,7 @@ class ClipExport:
 
 def _folder_of(name: str) -> str:
     name = _SPLIT_WORD.sub(lambda word: word[0].capitalize(), name)
-    return within_limit(_FOLDER + "/" + _HIDDEN.sub(r"-\1", name))
+    return within_limit(_FOLDER + "/" + _HIDDEN.sub(r"-\1", name).replace("::", "--"))
 
 
 def _source(name: str) -> Source:
