@@ -77,9 +77,15 @@ def main():
         print(f"{kind}: {sum(inside for *_, inside in cuts)} of {len(cuts)} cuts inside speech")
     if options.whisper_cuts:
         settings = {"language": "en", "num_beams": 1, "max_length": 80}
-        whisper = pipeline(model="openai/whisper-base", dtype="bfloat16", return_timestamps=True, generate_kwargs=settings)
+        whisper = pipeline(
+            model="openai/whisper-tiny",
+            return_timestamps=True,
+            generate_kwargs=settings,
+        )
         for kind, cuts in found.items():
-            some = np.unique(np.linspace(0, len(cuts) - 1, options.whisper_cuts).round().astype(int))
+            some = np.unique(
+                np.linspace(0, len(cuts) - 1, options.whisper_cuts).round().astype(int)
+            )
             kept = [keeps_its_words(whisper, *cuts[index][:2]) for index in some]
             print(f"{kind}, by Whisper:", {word: kept.count(key) for key, word in VERDICTS.items()})
 

@@ -89,6 +89,7 @@ def test_a_textgrid_has_the_same_tiers_for_every_recording(out, tmp_path):
     ("options", "order"),
     [
         ({}, [("c", 0.6), ("a", 0.7), ("b", 0.99)]),
+        ({"with_tags": True}, [("c", 0.6), ("a", 0.7), ("b", 0.99)]),
         ({"tag": ODD}, [("a", 0.8), ("b", None), ("c", None)]),
         ({"tag": CALL, "least_confident": 1}, [("c", 0.6)]),
         ({"label": "speech", "least_confident": 1}, [("b", 0.2)]),
@@ -101,7 +102,8 @@ def test_label_studio_gets_the_least_certain_stretches_first(out, tmp_path, opti
     interface = LabelInterface((tmp_path / "config.xml").read_text())
     interface.validate()
     assert all(interface.validate_prediction(task["predictions"][0]) for task in tasks)
-    if not options:
+    assert ("female_voice" in (tmp_path / "config.xml").read_text()) == ("with_tags" in options)
+    if "with_tags" in options:
         regions = [(r["value"]["labels"], r["score"]) for r in tasks[1]["predictions"][0]["result"]]
         assert regions[:4] == [([CALL], 0.7), ([ODD], 0.8), ([CALL], 0.9), (["female_voice"], 0.1)]
         assert f"{CALL} at 00:00:38.0 (0.70)" in tasks[1]["data"]["least_certain"]

@@ -1,5 +1,7 @@
+import re
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -100,6 +102,21 @@ def test_tags_are_split_at_the_edges_of_periods_and_set_against_all_that_was_rec
     sql = "SELECT seconds, share FROM tags_by_{} WHERE tag = 'male_voice' AND station = 'fm'"
     assert rows(out, sql.format("hour")) == [(900, 0.5), (600, 0.333333)]
     assert rows(out, sql.format("day")) == [(1500, 0.416667)]
+
+
+def test_the_manuals_query_gives_womens_share_of_speaking_time(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/ina.md").read_text()
+    [sql] = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    tags = (("female_voice", 0, 15), ("male_voice", 15, 80), ("child_voice", 0, 50))
+    made = {
+        "/a": Made(
+            [("speech", 50), ("both", 30), ("music", 9)], "fm", "2020-01-31T23:59Z", tags=tags
+        )
+    }
+    assert rows(write_tables(tmp_path, made), sql) == [
+        ("fm", date(2020, 1, 1), 60, 0.25),
+        ("fm", date(2020, 2, 1), 20, 0),
+    ]
 
 
 def test_music_is_foreground_background_or_of_unknown_level(tmp_path):

@@ -60,7 +60,7 @@ def query(
 ) -> None:
     """Run SQL over the tables.
 
-    Tables: recordings, segments, tags, features.
+    Tables: recordings, segments, tags, features, scores, embeddings.
 
     Views: shares_by_hour, shares_by_day, shares_by_month, tags_by_hour, tags_by_day,
     tags_by_month, music_cues, dead_air, coverage_gaps, coverage_overlaps.

@@ -92,11 +92,11 @@ def _choose(
     """Makes the table `chosen`. Gives `content` with its tags as stored, and the tags to read."""
     stored = stored_tags(db) if content.tags or content.tags_beside_labels else []
     content = replace(content, tags=as_stored(content.tags, stored))
-    is_for_review = content.format.by_confidence
-    # Where a tagger has run, its classes are what a round of corrections is for.
-    own = [
-        tag for tag in stored if tag not in SHIPPED_TAGS and is_for_review and not content.labels
-    ]
-    ranking = confidences(content.labels, content.tags or own)
-    choose(db, ranking if is_for_review or count else None, count)
-    return content, content.tags_needed if content.tags else stored or content.tags_needed
+    ranking = confidences(content.labels, content.tags) if count else None
+    if content.format.for_review:
+        # A tagger would learn any tag that comes back, so shipped ones go only when asked for.
+        own = [tag for tag in stored if tag not in SHIPPED_TAGS]
+        stored = stored if content.with_tags else own
+        ranking = confidences(content.labels, content.tags or ([] if content.labels else own))
+    choose(db, ranking, count)
+    return content, content.tags_needed or stored

@@ -20,8 +20,8 @@ class Format(NamedTuple):
     """Its own names for labels, if it has any: a mapping for each layer of rows. It has no tags."""
     tags: Literal["when asked", "always"] = "when asked"
     """`always` for a format that keeps tags apart from labels."""
-    by_confidence: bool = False
-    """Whether the least confident recordings come first."""
+    for_review: bool = False
+    """Whether it comes back corrected. Then the least confident recordings come first."""
     by_voice: bool = False
     """Whether talk is cut and named by its voice's tag."""
 
@@ -49,7 +49,7 @@ FORMATS = {
     "textgrid": Format("formats:textgrid", ".TextGrid", tags="always"),
     "rttm": Format("formats:rttm", ".rttm"),
     "vtt": Format("formats:vtt", ".vtt"),
-    "label-studio": Format("label_studio:task_files", tags="always", by_confidence=True),
+    "label-studio": Format("label_studio:task_files", tags="always", for_review=True),
     "wav": Format(None, ".wav"),
     "flac": Format(None, ".flac"),
 }
