@@ -15,7 +15,7 @@ from airsift.results.mirror import Mirror
 from airsift.storage.locations import is_url
 
 MOST_BYTES_A_FILE = 100_000_000
-"""Label Studio refuses files of over 200 MB."""
+"""Label Studio refuses files of over 250 MB."""
 MOST_TASKS_A_FILE = 5000
 
 LOCAL_FILES = "/data/local-files/?d="
