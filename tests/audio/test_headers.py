@@ -9,6 +9,7 @@ from pytest import approx
 from airsift.audio.decode import decoded_blocks
 from airsift.audio.timeline import Timeline
 from airsift.errors import RecordingError
+from tests.support.captures import with_edits, wma_stating
 from tests.support.media import DEMO, RATE, decoded, demo, encode, open_track, timecode, wav, write
 
 SOURCE = timecode(30)
@@ -56,14 +57,112 @@ def test_variable_rate_mp3_with_no_header():
 
 @pytest.mark.parametrize(
     ("container", "codec"),
-    [("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "mp3"), ("matroska", "mp2")],
+    [
+        ("wav", "pcm_s16le"),
+        ("flac", "flac"),
+        ("mp3", "mp3"),
+        ("matroska", "mp2"),
+        ("asf", "wmav2"),
+        ("aiff", "pcm_s16be"),
+        ("flv", "mp3"),
+    ],
 )
 def test_a_truncated_file_has_its_true_length(container, codec):
-    data = encode(SOURCE, container, codec)
+    data = encode(SOURCE, container, codec, rate=44_100, bit_rate=64_000)
     data = data[: len(data) // 2 + 1]
     audio = decoded(data)
     assert (audio.seconds, declared_s(data)) == (approx(15, abs=0.5), approx(30, abs=0.1))
     assert audio.reader.ending.shortfall_s == approx(15, abs=0.5)
+
+
+SHORT = SOURCE[: 8 * RATE]
+COVER = b"ID3\4\0\0\0\x08\0\0" + np.random.default_rng(2).bytes(1 << 17)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [
+        ("caf", "pcm_s16le"),
+        ("w64", "pcm_s16le"),
+        ("wav", "mp2"),
+        ("avi", "mp2"),
+        ("mxf", "pcm_s16le"),
+    ],
+)
+def test_a_cut_file_that_states_only_its_size(container, codec):
+    data = encode(SHORT, container, codec, video_s=8 * (container == "mxf"))
+    assert decoded(data).error is None
+    assert decoded(data[: len(data) // 2]).reader.ending.shortfall_s == approx(4, abs=0.5)
+
+
+@pytest.mark.parametrize("header", ["Info", "another encoder's", "VBRI"])
+@pytest.mark.parametrize("cover", [b"", COVER], ids=["plain", "cover"])
+def test_a_cut_mp3(header, cover):
+    data = bytearray(encode(SHORT, "mp3", "mp3", options={"id3v2_version": "0"}))
+    at = data.index(b"Info")
+    if header == "VBRI":
+        frames, size = data[at + 8 : at + 12], data[at + 12 : at + 16]
+        data[at:54] = bytes(36 - at) + b"VBRI\0\1\0\0\0\0" + size + frames
+    elif header != "Info":
+        data[at + 120 : at + 124] = b"GOGO"
+    assert decoded(cover + data).error is None
+    cut = decoded(cover + data[: len(data) // 2])
+    assert (cut.seconds, cut.reader.ending.shortfall_s) == approx((4, 4), abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("ogg", "libopus"), ("mpegts", "mp2"), ("mpeg", "mp2"), ("latm", "aac"), ("mxf", "pcm_s16le")],
+)
+def test_an_end_that_was_never_written_is_reported(container, codec):
+    data = encode(SHORT, container, codec, video_s=8 * (container == "mxf"))
+    kept = len(data) * 5 // 8
+    assert "the audio stops at" in decoded(data[:kept].ljust(len(data), b"\0")).error
+
+
+def test_audio_after_a_size_that_was_not_updated_is_reported():
+    data = encode(SHORT, "aiff", "pcm_s16be", rate=RATE)
+    assert decoded(data + data[-6 * RATE :]).reader.ending.shortfall_s == approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("container", ["mpeg", "matroska", "flv", "asf", "avi", "mp4"])
+def test_pictures_that_take_most_bytes_and_outlast_the_sound(container):
+    data = encode(SHORT[: 2 * RATE], container, "mp3", rate=44_100, video_s=9, grain=True)
+    audio = decoded(data)
+    assert (audio.seconds, audio.error) == (approx(2, abs=0.1), None)
+
+
+def test_junk_around_a_whole_mp3_is_no_loss():
+    junk, data = b"\xde\xad" * 60_000, encode(SHORT, "mp3", "mp3", options={"id3v2_version": "0"})
+    audio = decoded(junk + data + junk)
+    assert (audio.seconds, audio.error) == (approx(8, abs=0.1), None)
+
+
+@pytest.mark.parametrize("hours", [5, 960])
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("ogg", "libopus"), ("ogg", "flac"), ("webm", "libopus"), ("matroska", "mp2"), ("nut", "mp2")],
+)
+def test_a_stream_that_was_long_on_air(container, codec, hours):
+    data = encode(SHORT, container, codec, starts_at_s=hours * 3600)
+    audio = decoded(data)
+    assert (audio.seconds, audio.error) == (approx(8, abs=0.1), None)
+    assert declared_s(data) == approx(8, abs=1.1)
+    assert audio.source_time(6, SOURCE) == approx(6, abs=0.05)
+
+
+@pytest.mark.parametrize("spans_s", [[(7, 20)], [(2, 9), (15, 21)]], ids=["trimmed", "edited"])
+def test_what_an_edit_list_leaves_out_is_not_heard(spans_s):
+    audio = decoded(with_edits(encode(SOURCE, "mp4", "aac", rate=RATE), *spans_s))
+    assert (audio.seconds, audio.error) == (approx(13, abs=0.1), None)
+    assert audio.source_time(0, SOURCE) == spans_s[0][0]
+    assert audio.source_time(12, SOURCE) == approx(spans_s[-1][1] - 1, abs=0.07)
+
+
+@pytest.mark.parametrize("bit_rate", [64_000, 192_000])
+def test_wma_whose_packets_state_wrong_durations(bit_rate):
+    audio = decoded(wma_stating(SOURCE, bit_rate))
+    assert (audio.seconds, audio.error) == (approx(30, abs=0.2), None)
 
 
 @pytest.mark.parametrize("size", [0, 2 * 5 * RATE, 0x7FFFFFFF, 0xFFFFFFFF])
@@ -109,9 +208,10 @@ def test_stereo_to_surround_and_back(container, codec):
         assert audio.source_time(moment, SOURCE) == approx(moment, abs=0.2)
 
 
-def test_the_codec_changes():
+@pytest.mark.parametrize(("container", "codec"), [("mpegts", "aac"), ("mpeg", "ac3")])
+def test_the_codec_changes(container, codec):
     first, second = np.split(SOURCE, 2)
-    audio = decoded(encode(first, "mpegts", "mp2") + encode(second, "mpegts", "aac"))
+    audio = decoded(encode(first, container, "mp2") + encode(second, container, codec))
     assert audio.seconds == approx(30, abs=0.2)
     assert audio.source_time(20, SOURCE) == approx(20, abs=0.2)
 

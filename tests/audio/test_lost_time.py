@@ -9,6 +9,7 @@ from pytest import approx
 
 import airsift
 from airsift.errors import RecordingError
+from tests.support.captures import in_turn
 from tests.support.jobs import by_name
 from tests.support.media import RATE, byte_at, decoded, encode, timecode, write
 
@@ -59,6 +60,7 @@ def test_a_gap_in_a_container_leaves_a_hole(container, codec):
         ("mp2", "mp2", 0.1),
         ("ac3", "ac3", 0.1),
         ("adts", "aac", 0.3),
+        ("latm", "aac", 0.3),
         ("flac", "flac", 0.001),
         ("ogg", "libopus", 0.02),
         ("mpegts", "mp2", 0.05),
@@ -87,7 +89,7 @@ def test_audio_that_starts_after_the_pictures(container, late_s):
     assert_on_time(audio, 1, 18, late_by=late_s)
 
 
-@pytest.mark.parametrize("second_starts_at_s", [0, 10, 7_200, 90_000])
+@pytest.mark.parametrize("second_starts_at_s", [0, 10])
 def test_joined_captures_make_one_timeline(second_starts_at_s):
     first = encode(SOURCE[: 30 * RATE], "mpegts", "mp2")
     second = encode(SOURCE[30 * RATE :], "mpegts", "mp2", starts_at_s=second_starts_at_s)
@@ -95,6 +97,74 @@ def test_joined_captures_make_one_timeline(second_starts_at_s):
     assert (audio.seconds, audio.reader.holes) == (approx(60, abs=0.1), [])
     assert audio.reader.ending.clock_jumps == 1
     assert_on_time(audio, 29, 31, 58)
+
+
+def rejoined(container, first_at_s, second_at_s, **second):
+    """Ten seconds, and the next ten from a recorder that was started again."""
+    halves = np.split(SOURCE[: 20 * RATE], 2)
+    codec = {"ogg": "libopus", "flv": "aac"}.get(container, "mp2")
+    first = encode(halves[0], container, codec, starts_at_s=first_at_s)
+    return decoded(first + encode(halves[1], container, codec, starts_at_s=second_at_s, **second))
+
+
+@pytest.mark.parametrize("container", ["mpegts", "mpeg", "matroska", "flv", "ogg"])
+def test_a_long_outage_is_lost_time(container):
+    audio = rejoined(container, 5_000, 5_000 + 10 + 700)
+    assert audio.reader.holes == [approx((10, 710), abs=0.1)]
+    assert audio.source_time(715, SOURCE) == approx(15, abs=0.1)
+    assert "doubt" not in audio.error
+
+
+@pytest.mark.parametrize(
+    ("first_at_s", "second_at_s", "options"),
+    [
+        (5_000, 0, {}),
+        (0, 5_000, {"mpegts_flags": "initial_discontinuity"}),
+        (0, 5_000, {"mpegts_start_pid": "0x200", "mpegts_service_id": "7"}),
+    ],
+    ids=["from zero", "flagged", "another service"],
+)
+def test_a_clock_that_shows_it_is_new_loses_no_time(first_at_s, second_at_s, options):
+    audio = rejoined("mpegts", first_at_s, second_at_s, options=options)
+    assert (audio.seconds, audio.error) == (approx(20, abs=0.1), None)
+
+
+@pytest.mark.parametrize(
+    ("container", "first_at_s", "second_at_s"),
+    [("mpegts", 0, 90_000), ("mpegts", 50_000, 20_000), ("ogg", 0, 90_000), ("ogg", 5_000, 100)],
+)
+def test_a_leap_that_cannot_be_explained_is_in_doubt(container, first_at_s, second_at_s):
+    audio = rejoined(container, first_at_s, second_at_s)
+    assert (audio.seconds, audio.reader.ending.clock_jumps) == (approx(20, abs=0.1), 1)
+    assert audio.error == "an unknown time may be lost at 10.0 s, so later air times are in doubt"
+
+
+def test_the_summary_counts_recordings_in_doubt(tmp_path):
+    first, second = (
+        encode(SOURCE[: RATE * 3], "mpegts", "mp2", starts_at_s=s) for s in (0, 40_000)
+    )
+    write(tmp_path / "in" / "leap.ts", first + second)
+    write(tmp_path / "in" / "plain.ts", first)
+    for _ in ("labelled now", "done earlier"):
+        summary = airsift.label(tmp_path / "in", tmp_path / "out")
+        assert (summary.ok, summary.partial, summary.in_doubt) == (1, 1, 1)
+        assert "later air times are in doubt: 1" in str(summary)
+    row = by_name(tmp_path / "out")["leap.ts"]
+    assert (row["status"], row["clock_jumps"]) == ("partial", 1)
+
+
+def test_a_service_that_comes_back_after_another():
+    other = {"options": {"mpegts_start_pid": "0x200", "mpegts_service_id": "7"}}
+    audio = decoded(in_turn(SOURCE, *[("mpegts", "mp2", rest) for rest in ({}, other, {})]))
+    assert (audio.seconds, audio.error) == (approx(60, abs=0.1), None)
+    assert_on_time(audio, 10, 30, 50)
+
+
+def test_bare_latm_that_starts_in_silence():
+    source = np.concatenate([np.zeros(4 * RATE), SOURCE[: 4 * RATE]])
+    audio = decoded(encode(source, "latm", "aac"))
+    assert (audio.seconds, audio.error) == (approx(8, abs=0.05), None)
+    assert_on_time(audio, 0.5, 3, late_by=4)
 
 
 @pytest.mark.parametrize(
@@ -131,11 +201,30 @@ def test_one_wrong_timestamp_moves_nothing(error_s):
     assert_on_time(audio, 29, 31, 58)
 
 
+def test_several_wrong_timestamps_in_a_row_are_no_outage():
+    data, *wrong = (
+        encode(SOURCE[: 9 * RATE], "mpegts", "mp2", starts_at_s=s) for s in (0, 3e3, 7e3)
+    )
+    data = bytearray(data)
+    for at_s, other in zip((4, 4.05), wrong, strict=True):
+        start = byte_at(other, at_s)
+        data[start : start + 188] = other[start : start + 188]
+    audio = decoded(data)
+    assert (audio.seconds, audio.error) == (approx(9, abs=0.1), None)
+
+
+def test_an_insert_on_a_clock_of_its_own_is_no_outage():
+    captures = [("mpegts", "mp2", {"starts_at_s": at_s}) for at_s in (5_000, 0, 5_012)]
+    audio = decoded(in_turn(SOURCE[: 18 * RATE], *captures))
+    assert (audio.seconds, audio.error) == (approx(18, abs=0.1), None)
+
+
 @pytest.mark.parametrize("container", ["matroska", "mp4"])
 def test_an_absurd_jump_in_a_container_invents_no_hours(container):
     whole = encode(SOURCE, container, "aac")
     audio = decoded(restamped(whole, container, lambda t: 36_000 * (t > 30)))
     assert audio.seconds == approx(60, abs=0.2)
+    assert "air times are in doubt" in audio.error
     assert_on_time(audio, 29, 31, 58)
 
 

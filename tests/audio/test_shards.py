@@ -1,6 +1,8 @@
 """A recording read in shards is the recording read whole, wherever damage falls."""
 
 import functools
+import json
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airsift.audio.shards import ShardReader, first_shard
+from airsift.audio.timeline import Checkpoint
 from airsift.grid import HALO_S
+from tests.support.captures import in_turn, with_title_blocks, wma_stating
 from tests.support.media import RATE, decoded, encode, open_track, timecode
 
 SECONDS = 135
@@ -55,6 +59,9 @@ def assert_shards_agree(data):
         hole_s += sum(end - start for start, end in reader.holes)
         end_s = reader.end_s if reader.end_s > shard.start_s else end_s
         shard = reader.next_shard
+        if shard and shard.checkpoint:
+            saved = json.dumps(asdict(shard.checkpoint))
+            assert Checkpoint.from_json(json.loads(saved)) == shard.checkpoint
     assert end_s == whole.seconds
     assert hole_s == pytest.approx(sum(end - start for start, end in whole.reader.holes))
     assert reader.ending == whole.reader.ending
@@ -65,8 +72,49 @@ def test_whole_files(name):
     assert_shards_agree(recording(name))
 
 
+LOW = {"rate": RATE}
+LINKS = {
+    "opus": ("ogg", "libopus", LOW),
+    "ogg flac": ("ogg", "flac", {"rate": 8_000}),
+    "wav": ("wav", "pcm_s16le", LOW),
+    "mp4": ("mp4", "aac", {"rate": 8_000}),
+}
+
+
+def two_captures(**second):
+    first, rest = np.split(timecode(70), [50 * RATE])
+    return encode(first, "mpegts", "mp2", **LOW) + encode(rest, "mpegts", "mp2", **LOW, **second)
+
+
+def damaged_latm():
+    data = in_turn(timecode(70), *[("latm", "aac", {"rate": rate}) for rate in (RATE, 8_000)])
+    return data[: len(data) * 7 // 10] + bytes(9_000) + data[len(data) * 3 // 4 :]
+
+
+AWKWARD = {
+    "a link ends on the edge": lambda: in_turn(timecode(90), *[LINKS["ogg flac"]] * 3),
+    "a link starts at the checkpoint": lambda: in_turn(timecode(84), LINKS["wav"], LINKS["mp4"]),
+    "short links": lambda: in_turn(timecode(70), *[LINKS["wav"], LINKS["ogg flac"]] * 10),
+    "long links": lambda: in_turn(timecode(70), LINKS["ogg flac"], LINKS["opus"]),
+    "title blocks": lambda: with_title_blocks(recording("mp3"), 16_000),
+    "outage": lambda: two_captures(starts_at_s=700),
+    "in doubt": lambda: two_captures(starts_at_s=50_000),
+    "another service": lambda: two_captures(
+        options={"mpegts_start_pid": "0x200", "mpegts_service_id": "7"}
+    ),
+    "latm": damaged_latm,
+    "wma": lambda: wma_stating(timecode(70), 192_000),
+    "mono tracks": lambda: encode([timecode(70), timecode(70)[::-1]], "mov", "pcm_s16le", **LOW),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_files(name):
+    assert_shards_agree(AWKWARD[name]())
+
+
 def test_a_seek_that_goes_astray_is_not_believed(monkeypatch):
-    monkeypatch.setattr("airsift.audio.timeline.BROADCAST_STREAMS", ())
+    monkeypatch.setattr("airsift.audio.link.BROADCAST_STREAMS", ())
     assert_shards_agree(recording("ts"))
 
 

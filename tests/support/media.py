@@ -11,6 +11,8 @@ import numpy as np
 import scipy.signal
 
 import airsift
+from airsift.analysis.damage import describe_damage
+from airsift.analysis.extract import ShardResult
 from airsift.audio.select_track import open_programme
 from airsift.audio.shards import Shard, ShardReader
 
@@ -47,12 +49,24 @@ def tone(seconds, hz=1000):
 
 
 def encode(
-    tracks, container, codec, *, rate=48_000, starts_at_s=0, video_s=0, options=None, **settings
+    tracks,
+    container,
+    codec,
+    *,
+    rate=48_000,
+    starts_at_s=0,
+    video_s=0,
+    grain=False,
+    options=None,
+    **settings,
 ):
-    """`tracks` is 16 kHz samples, (samples,) or (channels, samples), or a list of such."""
+    """`tracks` is 16 kHz samples, (samples,) or (channels, samples), or a list of such.
+
+    With `grain` the pictures take many bytes.
+    """
     buffer = io.BytesIO()
     with av.open(buffer, "w", container, container_options=options or {}) as output:
-        sources = [_pictures(output, video_s)] if video_s else []
+        sources = [_pictures(output, video_s, grain)] if video_s else []
         for track in tracks if isinstance(tracks, list) else [tracks]:
             sources.append(_sound(output, track, codec, rate, starts_at_s, settings))
         packets = [
@@ -80,10 +94,13 @@ def _sound(output, samples, codec, rate, starts_at_s, settings):
     return stream, frames
 
 
-def _pictures(output, seconds):
-    stream = output.add_stream("mpeg2video", 25, width=32, height=32)
+def _pictures(output, seconds, grain):
+    codec = "flv" if output.format.name == "flv" else "mpeg2video"
+    side, rng = 64 if grain else 32, np.random.default_rng(0)
+    stream = output.add_stream(codec, 25, width=side, height=side)
     frames = [
-        av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)) for _ in range(seconds * 25)
+        av.VideoFrame.from_ndarray(rng.integers(0, 1 + 255 * grain, (side, side, 3), np.uint8))
+        for _ in range(seconds * 25)
     ]
     for index, frame in enumerate(frames):
         frame.pts = index
@@ -119,6 +136,14 @@ class Decoded(NamedTuple):
     @property
     def seconds(self):
         return self.reader.end_s
+
+    @property
+    def error(self):
+        """As in the `recordings` table: None if the status is `ok`."""
+        reader = self.reader
+        return describe_damage(
+            ShardResult(None, None, reader.end_s, reader.holes, reader.ending, None)
+        )
 
     def source_time(self, at_s, source):
         """The time in `source` of the half second that is heard at `at_s`."""

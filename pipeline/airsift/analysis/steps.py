@@ -34,8 +34,8 @@ class Media(NamedTuple):
     suffix: str
     heartbeat: Heartbeat = lambda _: None
 
-    def open(self, track: int | None) -> Track:
-        return open_programme(self.file, suffix=self.suffix, number=track)
+    def open(self, track: int | None, mixes: bool) -> Track:
+        return open_programme(self.file, suffix=self.suffix, number=track, mixes=mixes)
 
 
 @contextlib.contextmanager
@@ -88,6 +88,11 @@ class Analysis(ABC):
     def track(self) -> int | None:
         return None
 
+    @property
+    def mixes(self) -> bool:
+        """Whether a mono track is heard together with the other mono tracks of its master."""
+        return self.track is None
+
     @abstractmethod
     def extract(self, track: Track, shard: Shard, heartbeat: Heartbeat) -> Any:
         """The map step. The result has a `next_shard`."""
@@ -119,7 +124,7 @@ class Labelling(Analysis):
 
 
 def read_unless_long(analysis: Analysis, media: Media, splitting: Splitting) -> Any:
-    with media.open(analysis.track) as track:
+    with media.open(analysis.track, analysis.mixes) as track:
         if splitting.seconds(expected_s := track.length.expected_s) < expected_s:
             return Long(track.number, expected_s)
         whole = analysis.extract(track, Shard(), media.heartbeat)
@@ -127,13 +132,13 @@ def read_unless_long(analysis: Analysis, media: Media, splitting: Splitting) -> 
 
 
 def read_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard) -> Any:
-    with media.open(track) as opened:
+    with media.open(track, analysis.mixes) as opened:
         return analysis.extract(opened, shard, lambda s: media.heartbeat(max(s - shard.start_s, 0)))
 
 
-def index_shard(_: Analysis, media: Media, track: int | None, shard: Shard) -> Shard | None:
+def index_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard) -> Shard | None:
     """The shard after this one, at a tenth of the cost of reading this one."""
-    with media.open(track) as opened:
+    with media.open(track, analysis.mixes) as opened:
         reader = ShardReader(opened, shard)
         reader.index()
         return reader.next_shard

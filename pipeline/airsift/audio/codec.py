@@ -7,10 +7,11 @@ from typing import cast
 
 import av
 from av.audio.codeccontext import AudioCodecContext
+from av.audio.stream import AudioStream
 
 from airsift.audio.elementary import codec_of
+from airsift.audio.link import is_wma
 from airsift.audio.timeline import PRE_ROLL_S, PlacedRun
-from airsift.audio.track import Track
 from airsift.errors import RecordingError
 from airsift.grid import CHUNK_S
 
@@ -24,10 +25,10 @@ _PRIMING_PACKETS = 24
 
 
 class Decoder:
-    def __init__(self, track: Track) -> None:
-        self._stated = self._context = track.stream.codec_context
-        self._is_capture = track.facts.container == "mpegts"
-        self._name = _DECODER_OF_CODEC.get(track.facts.codec, self._stated.name)
+    def __init__(self, stream: AudioStream, *, is_capture: bool = False) -> None:
+        self._stated = self._context = stream.codec_context
+        self._is_capture = is_capture
+        self._name = _DECODER_OF_CODEC.get(self._stated.codec.canonical_name, self._stated.name)
         self._chunk: int | None = None
         self._fifo = av.AudioFifo()  # kept, since a new one grows by copying
         self._recent: Sequence[av.Packet] = ()
@@ -43,6 +44,8 @@ class Decoder:
             try:
                 frames = decode(packet)
             except av.FFmpegError:
+                if packet is run.packets[-1]:  # what the decoder still holds belongs before it
+                    break
                 start_s = yield from _drain(fifo, start_s)
                 start_s += (run.end_s - run.start_s) / len(run.packets)
                 continue
@@ -67,7 +70,7 @@ class Decoder:
             for packet in () if run.after_break else self._recent:
                 with contextlib.suppress(av.FFmpegError):
                     self._context.decode(packet)
-        elif run.after_break:
+        elif run.after_break and not is_wma(name):  # there a break may be none
             self._context.flush_buffers()
         self._chunk, self._recent = chunk, run.packets[-_PRIMING_PACKETS:]
 

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.audio.stream import AudioStream
 from numpy.typing import NDArray
 
 from airsift.audio import limits
 from airsift.audio.codec import Decoder
 from airsift.audio.downmix import downmix
+from airsift.audio.joins import LONGEST_PADDING_S
 from airsift.audio.timeline import PlacedRun
 from airsift.audio.track import Track
 
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
-_LONGEST_PADDING_S = 0.15
 
 
 class Block(NamedTuple):
@@ -26,18 +27,51 @@ class Block(NamedTuple):
 
 def decoded_blocks(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Block]:
     """A packet that does not decode leaves a gap, and what follows it keeps its place."""
-    decoder = Decoder(track)
+    link = None
     for run in runs:
+        if link is not track.link:
+            link = track.link
+            decoder = Decoder(link.stream, is_capture=link.format == "mpegts")
+            companions = [_Companion(stream) for stream in link.companions]
+        for companion, (late_s, packets) in zip(companions, run.beside, strict=True):
+            companion.decode(run._replace(packets=packets), late_s)
         for start_s, frame in decoder.frames(run):
             limits.check_format(rate=frame.rate, channels=frame.layout.nb_channels)
-            samples = downmix(
-                channels_of(frame), [channel.name for channel in frame.layout.channels]
-            )
-            if run.is_last and track.length.promised_s:
-                wanted = round((track.length.promised_s - start_s) * frame.rate)
-                if wanted > 0 and len(samples) - wanted < _LONGEST_PADDING_S * frame.rate:
-                    samples = samples[:wanted]
+            channels, names = channels_of(frame), [one.name for one in frame.layout.channels]
+            if companions:
+                channels += [companion.beside(start_s, frame) for companion in companions]
+                names = [""] * len(channels)
+            samples = downmix(channels, names, frame.rate, from_tracks=bool(companions))
+            wanted = round((run.end_s - start_s) * frame.rate)
+            if run.is_padded and wanted > max(len(samples) - LONGEST_PADDING_S * frame.rate, 0):
+                samples = samples[:wanted]
             yield Block(start_s, frame.rate, samples)
+
+
+class _Companion:
+    """A mono track that is heard as one more channel of the chosen track."""
+
+    def __init__(self, stream: AudioStream) -> None:
+        self._decoder = Decoder(stream)
+        self._decoded: list[tuple[float, NDArray[Any]]] = []
+
+    def decode(self, run: PlacedRun, late_s: float) -> None:
+        if run.packets:
+            for start_s, frame in self._decoder.frames(run):
+                self._decoded.append((start_s + late_s, channels_of(frame)[0].copy()))
+
+    def beside(self, start_s: float, frame: av.AudioFrame) -> NDArray[Any]:
+        """Its samples during the chosen track's frame."""
+        dtype = _SAMPLE_TYPES[frame.format.packed.name]
+        channel, later = np.full(frame.samples, 128 * (dtype == "u1"), dtype), []
+        for own_start_s, samples in self._decoded:
+            at = round((own_start_s - start_s) * frame.rate)
+            part = samples[max(-at, 0) : max(frame.samples - at, 0)]
+            channel[max(at, 0) :][: len(part)] = part
+            if at + len(samples) > frame.samples:
+                later.append((own_start_s, samples))
+        self._decoded = later
+        return channel
 
 
 def channels_of(frame: av.AudioFrame) -> list[NDArray[Any]]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from airsift.audio.signals import is_data, is_timecode, unsteadiness_db
+
 LOUDEST_SAMPLE = 1e5
 """Some editors store floats on the 16-bit scale. Anything far beyond that is damage."""
 
@@ -12,57 +14,110 @@ _WEIGHT_OF_CHANNEL = {"FC": 2**0.5, "LFE": 0.0, "LFE2": 0.0}
 _WEIGHT_OF_CHANNEL |= dict.fromkeys(("BL", "BR", "BC", "SL", "SR"), 2**-0.5)
 _DEAD_POWER = 1e-4
 """Of the loudest channel's."""
+_AUDIBLE_POWER = 1e-5
+_STEADY_DB = 0.5
+_TIMECODE_DB = 2.0
+"""A lossy codec makes its level waver."""
 _PROBES = 512
+_LEAST_KINSHIP = 0.1
+"""Of a squared correlation. Channels that are this alike carry the same programme."""
+
+Channels = Sequence[NDArray[np.number]]
 
 
-def downmix(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float32]:
-    """Mono with a full scale of 1, and NaN where no channel holds a usable number."""
+def downmix(
+    channels: Channels, names: Sequence[str], rate: int, *, from_tracks: bool = False
+) -> NDArray[np.float32]:
+    """Mono with a full scale of 1, and NaN where no channel holds a usable number.
+
+    `from_tracks`: the first channel is a track with programme, and the others lie beside it.
+    """
     dtype = channels[0].dtype
     full_scale = 1.0 if dtype.kind == "f" else 2.0 ** (8 * dtype.itemsize - 1)
     if dtype.kind == "u":
         channels = [channel - np.float32(full_scale) for channel in channels]
+
+    def mix(channels: Channels) -> NDArray[np.float32]:
+        if len(channels) == 1:
+            is_sound = dtype.kind == "f" or not is_data(channels[0], full_scale)
+            return _sum(channels, [is_sound / full_scale])
+        products = _products(channels, full_scale)
+        kept = _programme(channels, products, rate, full_scale, from_tracks)
+        return _sum(channels, [weight / full_scale for weight in _weights(products, names, kept)])
+
     with np.errstate(all="ignore"):
-        mono = _mix(channels, names, full_scale)
+        mono = mix(channels)
         if not mono @ mono < LOUDEST_SAMPLE**2:
-            usable = [np.abs(channel) < LOUDEST_SAMPLE for channel in channels]
-            mended = [
-                np.where(ok, channel, 0) for ok, channel in zip(usable, channels, strict=True)
-            ]
-            mono = _mix(mended, names, full_scale)
+            usable = [np.abs(channel) < LOUDEST_SAMPLE * full_scale for channel in channels]
+            mono = mix([np.where(ok, one, 0) for ok, one in zip(usable, channels, strict=True)])
             mono[~np.any(usable, axis=0)] = np.nan
     return mono
 
 
-def _mix(
-    channels: Sequence[NDArray[np.number]], names: Sequence[str], full_scale: float
-) -> NDArray[np.float32]:
-    """A weighted mean of the live channels, each turned to agree in phase with the loudest."""
-    weights = _weights(channels, names) if len(channels) > 1 else np.ones(1)
-    first, *others = np.flatnonzero(weights).tolist()
-    mono = channels[first].astype(np.float32)
+def _sum(channels: Channels, weights: list[float]) -> NDArray[np.float32]:
+    if not (heard := [index for index, weight in enumerate(weights) if weight]):
+        return np.full(len(channels[0]), np.nan, np.float32)
+    first, *others = heard
+    mono = channels[first]
     for index in others:
-        # Mostly the weights are equal, and one pass adds the channel.
+        # Mostly the weights are equal in size, and one pass adds the channel.
         ratio = np.float32(weights[index] / weights[first])
-        np.add(
-            mono, channels[index] if ratio == 1 else channels[index] * ratio, mono, dtype=np.float32
-        )
-    mono *= np.float32(weights[first] / full_scale)
-    return mono
+        scaled = channels[index] if abs(ratio) == 1 else channels[index] * abs(ratio)
+        out = None if mono is channels[first] else mono
+        mono = (np.add if ratio > 0 else np.subtract)(mono, scaled, out, dtype=np.float32)
+    scale = np.float32(abs(weights[first]))
+    return np.multiply(mono, scale, mono if others else None, dtype=np.float32)
 
 
-def _weights(channels: Sequence[NDArray[np.number]], names: Sequence[str]) -> NDArray[np.float64]:
+def _products(channels: Channels, full_scale: float) -> list[list[float]]:
+    """The channels' covariances, from a few samples. Lists, as numpy is slow on so little."""
     step = len(channels[0]) // _PROBES | 1
     probes = np.array([channel[::step] for channel in channels], np.float64)
     probes[~(np.abs(probes) < 1e30)] = 0
     probes -= probes.mean(axis=1, keepdims=True)
-    weights = np.array([_WEIGHT_OF_CHANNEL.get(name, 1.0) for name in names])
-    power = np.vecdot(probes, probes)
-    loudest = np.argmax(power * (weights > 0))
-    if power[loudest] < _DEAD_POWER * power.max() or not weights[loudest]:
+    products: list[list[float]] = (probes @ probes.T / (probes.shape[1] * full_scale**2)).tolist()
+    return products
+
+
+def _programme(
+    channels: Channels, products: list[list[float]], rate: int, full_scale: float, from_tracks: bool
+) -> list[int]:
+    """Data is never heard, timecode only alone, and a steady sound only if nothing else changes."""
+    power = [row[index] for index, row in enumerate(products)]
+    kept = list(range(len(channels)))
+    is_balanced = min(power) > 0.01 * max(power)  # or their likeness may be crosstalk
+    if (
+        len(kept) == 2
+        and is_balanced
+        and products[0][1] ** 2 > _LEAST_KINSHIP * power[0] * power[1]
+    ):
+        return kept
+    kept = [n for n in kept if power[n] < _AUDIBLE_POWER or not is_data(channels[n], full_scale)]
+    swing = {n: unsteadiness_db(channels[n], rate) for n in kept if power[n]}
+    timecode = {n for n in swing if swing[n] < _TIMECODE_DB and is_timecode(channels[n], rate)}
+    steady = timecode | {n for n in swing if swing[n] < _STEADY_DB}
+    if len(timecode) == len(kept):  # the quietest may be a silent channel into which it leaks
+        return sorted(kept, key=power.__getitem__)[:1]
+    others = [n for n in kept if n not in steady]
+    if any(power[n] > _AUDIBLE_POWER for n in others) or (from_tracks and 0 in others):
+        return others
+    return [n for n in kept if n not in timecode]
+
+
+def _weights(products: list[list[float]], names: Sequence[str], kept: list[int]) -> list[float]:
+    """For a mean of the live channels, each turned to agree in phase with the loudest."""
+    weights = [0.0] * len(names)
+    if not kept:
+        return weights
+    power = {index: products[index][index] for index in kept}
+    live = {index: _WEIGHT_OF_CHANNEL.get(names[index], 1.0) for index in kept}
+    loudest = max(kept, key=lambda index: power[index] if live[index] else -1)
+    if power[loudest] < _DEAD_POWER * max(power.values()) or not live[loudest]:
         # Unnamed channels get guessed names, so the sound may well be in the "LFE".
-        loudest = np.argmax(power)
-        weights[loudest] = 1
-    weights *= power >= _DEAD_POWER * power[loudest]
-    weights /= weights.sum()
-    signs = np.where(probes @ probes[loudest] < 0, -1, 1)
-    return weights * signs * signs[np.flatnonzero(weights)[0]]
+        loudest = max(kept, key=power.__getitem__)
+        live[loudest] = 1.0
+    live = {n: weight for n, weight in live.items() if power[n] >= _DEAD_POWER * power[loudest]}
+    total = sum(live.values())
+    for index, weight in live.items():
+        weights[index] = (-weight if products[index][loudest] < 0 else weight) / total
+    return weights

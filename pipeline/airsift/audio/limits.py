@@ -4,11 +4,13 @@ from airsift.errors import RecordingError
 
 LONGEST_DAYS = 31
 MOST_CHANNELS = 128
-LOWEST_RATE = 2_000
+LOWEST_RATE = 1_000
 HIGHEST_RATE = 768_000
 
 LONGEST_GAP_S = 600.0
-"""A longer jump in the timestamps is taken for a new clock, not for lost time."""
+"""A longer jump in the timestamps is an outage, or a new clock."""
+MOST_OUTAGE_S = 6 * 3600.0
+"""In all, unless there is more audio than that. Lost time costs as much to label as sound."""
 
 _FREE_GAPS_S = 3600.0
 _MOST_GAP_PER_AUDIO = 10

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.audio.decode import Block, channels_of
+from airsift.audio.track import LEAST_HOLE_S
 from airsift.grid import BLOCK_S, SAMPLE_RATE
 
 Samples = NDArray[np.float32]
-
-LEAST_HOLE_S = 0.04
-"""Shorter gaps are filled without a word: coarse timestamps leave them in whole recordings."""
 
 _FILTER = {"filter_size": "16"}
 
@@ -31,7 +29,8 @@ class Resampler:
     the same bits wherever they overlap, but for the later one's first few milliseconds.
     """
 
-    def __init__(self, first_s: int = 0) -> None:
+    def __init__(self, first_s: int = 0, *, least_hole_s: float = LEAST_HOLE_S) -> None:
+        self._least_hole_s = least_hole_s
         self.holes: list[tuple[float, float]] = []
         self._rate, self._fed = 1, first_s
         self._given = first_s * SAMPLE_RATE
@@ -46,7 +45,7 @@ class Resampler:
         for start_s, rate, samples in blocks:
             if start_s + len(samples) / rate <= self.end_s:
                 continue
-            if start_s - self.end_s >= LEAST_HOLE_S:
+            if start_s - self.end_s >= self._least_hole_s:
                 add_hole(self.holes, self.end_s, start_s)
             if rate != self._rate:
                 yield from self._drain()

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 import av
 
-from airsift.audio.elementary import ASK_FFMPEG, FrameSeconds, whole_ac3_blocks
+from airsift.audio.elementary import (
+    AS_CONFIGURED,
+    ASK_FFMPEG,
+    FrameSeconds,
+    latm_seconds,
+    whole_blocks,
+)
 
 JITTER_S = 0.06
 """Timestamps may be this far off without meaning a break."""
@@ -24,12 +30,18 @@ class Run:
     length_s: float
     stamp_s: float | None = None
     """Its first timestamp. None where it simply follows what came before."""
+    frame_s: float = 0.0
+    """Of bare frames: how long each lasts, by its header."""
+
+    @property
+    def last_placed(self) -> av.Packet:
+        """In MPEG-TS only the first packet of each group knows where it is."""
+        return next((p for p in reversed(self.packets) if p.pos is not None), self.packets[0])
 
     @property
     def bytes(self) -> range:
-        """Its place in the file."""
-        # In MPEG-TS only the first packet of each group knows where it is.
-        last = next((p for p in reversed(self.packets) if p.pos is not None), self.packets[0])
+        """Its place in the link."""
+        last = self.last_placed
         return range(self.packets[0].pos or 0, (last.pos or 0) + last.size)
 
 
@@ -40,7 +52,7 @@ def stamped_runs(
     jitter, unknown_step = JITTER_S / time_base, _UNKNOWN_STEP_S / time_base
     run_ticks = run_s / time_base
     held: list[av.Packet] = []
-    start = expected = cut_at = longest = tolerance = 0.0
+    start = previous = expected = cut_at = longest = tolerance = 0.0
 
     def close() -> Run:
         stamp_s = None if held[0].pts is None else start * time_base
@@ -57,6 +69,8 @@ def stamped_runs(
         duration: float = packet.duration or 0
         if stamp is None:
             stamp = expected
+        if previous < stamp < expected - jitter:  # the last packet was shorter than it said
+            expected = stamp
         if (
             not -jitter <= stamp - expected <= tolerance
             or (stamp >= cut_at and is_place_to_cut(packet, stamp))
@@ -73,6 +87,7 @@ def stamped_runs(
             longest = duration + jitter
             tolerance = jitter if duration else unknown_step
         held.append(packet)
+        previous = stamp
         expected = stamp + (duration if duration < longest else longest - jitter)
     if held:
         yield close()
@@ -85,10 +100,12 @@ def counted_runs(
     first_packet: int,
     time_base: float,
     run_s: float,
+    frame_s: float,
 ) -> Iterator[Run]:
     """Cuts bare frames where one does not follow on from the last, and after `run_s`.
 
     Junk holds things that look like a frame, but never several in a row. Those are left out.
+    `frame_s` holds for LATM frames until one states their length.
     """
     held: list[av.Packet] = []
     length_s = kind = 0.0
@@ -96,19 +113,25 @@ def counted_runs(
     for packet in packets:
         data, position = bytes(packet), packet.pos or 0
         seconds = seconds_of[data[:3]]
+        if 0 < seconds == kind and position == expected and length_s < run_s:  # nearly always
+            held.append(packet)
+            expected, length_s = position + len(data), length_s + seconds
+            continue
+        if seconds == AS_CONFIGURED:
+            seconds = frame_s = latm_seconds(data) or frame_s
         follows = position == expected and seconds == kind
         if seconds == ASK_FFMPEG:  # its parser leaves junk on the end of a frame
             follows = follows and size / 1.5 < len(data) < size * 1.5
         if not follows or length_s >= run_s:
             if kind and (trusted or len(held) >= _FRAMES_TO_TRUST):
-                yield Run(held, first_packet, length_s)
+                yield Run(held, first_packet, length_s, frame_s=kind)
             first_packet += len(held)
             held, length_s, kind, trusted = [], 0.0, seconds, follows or expected is None
         held.append(packet)
         size = len(data)
         expected = position + size
         if seconds == ASK_FFMPEG:
-            seconds = whole_ac3_blocks((packet.duration or 0) * time_base)
+            seconds = whole_blocks((packet.duration or 0) * time_base)
         length_s += seconds
     if kind and (trusted or len(held) >= _FRAMES_TO_TRUST):
-        yield Run(held, first_packet, length_s)
+        yield Run(held, first_packet, length_s, frame_s=kind)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.audio.decode import decoded_blocks
+from airsift.audio.signals import is_timecode
 from airsift.audio.timeline import Timeline
 from airsift.audio.track import Track
 from airsift.errors import RecordingError
@@ -20,15 +21,23 @@ _TONE_SHARE = 0.97
 _STEADY_DB = 1.5
 
 
-def open_programme(file: BinaryIO, *, suffix: str, number: int | None) -> Track:
-    """Track `number`; by default the first with enough programme sound, or else the most."""
+def open_programme(
+    file: BinaryIO, *, suffix: str, number: int | None, mixes: bool = False
+) -> Track:
+    """Track `number`, with its companions if `mixes`. By default the programme, with them."""
     if number is not None:
-        return Track(file, suffix=suffix, number=number)
-    first = Track(file, suffix=suffix, number=0)
+        return Track(file, suffix=suffix, number=number, mixes=mixes)
+    first = Track(file, suffix=suffix, number=0, mixes=True)
     if first.track_count == 1:
         return first
-    with first:
-        ticks = [0] * first.track_count
+    first.link.close()
+    number = _first_with_programme(file, suffix, first)
+    return Track(file, suffix=suffix, number=number, mixes=True)
+
+
+def _first_with_programme(file: BinaryIO, suffix: str, first: Track) -> int:
+    """The first track with enough programme sound, or else the one with the most."""
+    ticks = [0] * first.track_count
     for horizon_s in HORIZONS_S:
         for candidate in range(len(ticks)):
             try:
@@ -37,10 +46,10 @@ def open_programme(file: BinaryIO, *, suffix: str, number: int | None) -> Track:
             except RecordingError:
                 ticks[candidate] = -1
             if ticks[candidate] >= _ENOUGH_TICKS:
-                return Track(file, suffix=suffix, number=candidate)
+                return candidate
         if first.length.expected_s <= horizon_s:
             break
-    return Track(file, suffix=suffix, number=int(np.argmax(ticks)))
+    return int(np.argmax(ticks))
 
 
 def _programme_ticks(track: Track, horizon_s: float) -> int:
@@ -49,7 +58,7 @@ def _programme_ticks(track: Track, horizon_s: float) -> int:
     for start_s, rate, samples in decoded_blocks(track, Timeline(track, None, mark_s=0)):
         tick = rate // 10
         ticks = np.nan_to_num(samples[: len(samples) // tick * tick]).reshape(-1, tick)
-        count = max(count, 0) + _count_active(ticks)
+        count = max(count, 0) + (0 if is_timecode(samples, rate) else _count_active(ticks))
         if count >= _ENOUGH_TICKS or start_s > horizon_s:
             break
     return count

@@ -5,16 +5,18 @@ where a pass over the whole file does, whatever damage lies before or across its
 """
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 
-from airsift.audio import headers, limits
-from airsift.audio.container import BROADCAST_STREAMS
-from airsift.audio.elementary import frame_seconds, lost_bytes
+from airsift.audio import joins
+from airsift.audio.account import settle
+from airsift.audio.clock import Clock
+from airsift.audio.link import Link
 from airsift.audio.runs import JITTER_S, Run, counted_runs, stamped_runs
 from airsift.audio.track import Track
 from airsift.grid import HALO_S
@@ -26,33 +28,13 @@ PRE_ROLL_S = HALO_S + 2 * RUN_S + 2
 _RUN_SAMPLES = 1 << 21
 """Over all channels. It shortens the runs of a 64-channel or 192 kHz file."""
 
-_LONGEST_STRAY_S = 2.0
-_LEAST_JUNK_AT_START_S = 1.0
-_LEAST_SHORTFALL_S = 1.0
-_LEAST_UNREAD_TAIL_S = 5.0
-
 
 class PacketId(NamedTuple):
-    """Tells a packet from all others in its file."""
+    """Tells a packet from all others in its link."""
 
     position: int | None
     pts: int | None
     size: int
-
-
-@dataclass(frozen=True)
-class Clock:
-    """The state between two runs."""
-
-    end_s: float = 0.0
-    offset_s: float = 0.0
-    """Added to a timestamp, gives the time that a player shows."""
-    lead_s: float = 0.0
-    """How long after the pictures the track starts. Nothing was lost there."""
-    audio_s: float = 0.0
-    audio_bytes: int = 0
-    jumps: int = 0
-    """Restarts and absurd leaps of the timestamps that were closed up."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +47,18 @@ class Checkpoint:
     """An earlier packet to seek to, from which a parser resynchronises in time."""
     clock: Clock
     """With `end_s` at the run's start."""
+    link: tuple[int, int]
+    """Its first byte, and the track's number in it."""
+    approach_in_file: int
+    frame_s: float
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Checkpoint":
+        """From `dataclasses.asdict`."""
+        plain = cls(**saved)
+        mark, approach = PacketId(*plain.mark), PacketId(*plain.approach)
+        clock = Clock(**saved["clock"])
+        return replace(plain, mark=mark, approach=approach, clock=clock, link=(*plain.link,))
 
 
 class PlacedRun(NamedTuple):
@@ -73,14 +67,22 @@ class PlacedRun(NamedTuple):
     end_s: float
     after_break: bool
     is_last: bool
+    """Of its link."""
+    is_padded: bool
+    """What it decodes to after `end_s` is the encoder's padding."""
+    beside: Sequence[tuple[float, list[av.Packet]]]
 
 
 @dataclass(frozen=True)
 class Ending:
     lead_s: float
     clock_jumps: int
+    doubt_s: float | None
+    """From here on, the times may be early by an unknown amount."""
     shortfall_s: float
     """About how much audio should have followed the last that could be read."""
+    error: str | None
+    """What stopped the demuxer."""
 
 
 class Timeline:
@@ -91,121 +93,99 @@ class Timeline:
 
     def __init__(self, track: Track, start: Checkpoint | None, *, mark_s: float) -> None:
         self._track, self._start, self._mark_s = track, start, mark_s
-        self._seconds_of = frame_seconds(track.facts.container, track.facts.codec)
         self.checkpoint = start
         self.ending: Ending | None = None
 
     def __iter__(self) -> Iterator[PlacedRun]:
-        clock = self._start.clock if self._start else None
-        approach, read_to = None, None
-        for run, following in itertools.pairwise(itertools.chain(self._runs(), [None])):
-            assert run is not None
-            before = clock or self._first_clock(run)
-            if run.stamp_s is None:
-                clock, is_stray = self._after_junk(before, run, read_to), False
-            else:
-                clock, is_stray = _by_stamp(before, run, following)
-            mark = self._mark(run.packets[0])
-            if (
-                approach
-                and mark.position is not None
-                and not is_stray
-                and clock.end_s <= self._mark_s
-            ):
-                self.checkpoint = Checkpoint(run.first_packet, mark, approach, clock)
-            approach = mark if mark.position is not None else approach
-            start_s, clock, read_to = clock.end_s, self._past(clock, run), run.bytes.stop
-            after_break = abs(start_s - before.end_s) > JITTER_S or clock.jumps > before.jumps
-            yield PlacedRun(run.packets, start_s, clock.end_s, after_break, following is None)
-        clock = clock or Clock()
-        self.ending = Ending(clock.lead_s, clock.jumps, self._shortfall_s(clock, read_to or 0))
-
-    def _after_junk(self, clock: Clock, run: Run, read_to: int | None) -> Clock:
-        """Junk among bare frames stands for as much time as audio of its size."""
-        if self._seconds_of is None or read_to is None or read_to >= run.bytes.start:
-            return clock
-        lost_s = self._seconds_in(clock, read_to, run.bytes.start)
-        frame_s = run.length_s / len(run.packets)
-        return replace(clock, end_s=clock.end_s + round(lost_s / frame_s) * frame_s)
-
-    def _seconds_in(self, clock: Clock, start: int, end: int) -> float:
-        return lost_bytes(self._track.file, start, end) * clock.audio_s / max(clock.audio_bytes, 1)
-
-    def _first_clock(self, run: Run) -> Clock:
-        stamp_s = run.stamp_s or 0.0
-        origin_s = headers.origin_s(self._track.container, self._track.stream, stamp_s)
-        clock = Clock(end_s=stamp_s - origin_s, offset_s=-origin_s, lead_s=stamp_s - origin_s)
-        if self._seconds_of is None or self._track.facts.container == "wav":
-            return clock
-        junk_s = self._seconds_in(self._past(Clock(), run), 0, run.bytes.start)
-        return (
-            replace(clock, end_s=clock.end_s + junk_s) if junk_s > _LEAST_JUNK_AT_START_S else clock
-        )
-
-    def _past(self, clock: Clock, run: Run) -> Clock:
-        clock = replace(
-            clock,
-            end_s=clock.end_s + run.length_s,
-            audio_s=clock.audio_s + run.length_s,
-            audio_bytes=clock.audio_bytes + len(run.bytes),
-        )
-        limits.check_duration(clock.end_s)
-        if run.length_s:
-            limits.check_gaps(span_s=clock.end_s, audio_s=clock.audio_s)
-        return clock
-
-    def _shortfall_s(self, clock: Clock, read_to: int) -> float:
-        track = self._track
-        shortfall_s = 0.0 if clock.jumps else track.length.shortfall_s(clock.end_s)
-        if shortfall_s > _LEAST_SHORTFALL_S:
-            return shortfall_s
-        if track.facts.container in BROADCAST_STREAMS or self._seconds_of is not None:
-            unread_s = self._seconds_in(clock, read_to, track.file_size)
-            return unread_s if unread_s > _LEAST_UNREAD_TAIL_S else 0.0
-        return 0.0
-
-    def _mark(self, packet: av.Packet) -> PacketId:
-        # After a seek among bare frames, FFmpeg's timestamps are guesses.
-        return PacketId(packet.pos, packet.pts if self._seconds_of is None else None, packet.size)
-
-    def _runs(self) -> Iterator[Run]:
         track, start = self._track, self._start
-        packets = self._packets_from(start) if start else track.packets()
-        first, base = start.first_packet if start else 0, track.time_base
-        samples_per_s = max(track.facts.sample_rate * track.facts.channels, 1)
+        if start and start.link != (track.link.start, track.link.number):
+            track.go_to(track.link.another(*start.link))
+        clock = start.clock if start else Clock()
+        while True:
+            clock, last = yield from self._placed(clock, start)
+            account = settle(track.link, clock, last)
+            if not account.following:
+                break
+            clock, start = joins.before_next_link(clock, account), None
+            track.go_to(account.following)
+        shortfall_s = account.shortfall_s or account.unread_s
+        jumps = max(clock.jumps, int(clock.doubt_s is not None))
+        self.ending = Ending(clock.lead_s, jumps, clock.doubt_s, shortfall_s, account.error)
+
+    def _placed(
+        self, clock: Clock, start: Checkpoint | None
+    ) -> Generator[PlacedRun, None, tuple[Clock, Run | None]]:
+        """One link's runs."""
+        runs = self._runs(start)
+        link, approach, last = self._track.link, None, None
+        for run, following in itertools.pairwise(itertools.chain(runs, [None])):
+            assert run is not None
+            before, is_stray = clock, False
+            if not last:
+                before = clock = clock if start else joins.at_first_run(link, clock, run, following)
+            elif run.stamp_s is None:
+                clock = joins.after_junk(link, clock, last, run)
+            elif not (is_stray := clock.is_stray(run, following)):
+                clock = clock.at_stamp(
+                    run.stamp_s, functools.partial(joins.shows_new_clock, link, last, run)
+                )
+            mark = _mark(link, run.packets[0])
+            if mark.position is not None:
+                if not is_stray and clock.end_s <= self._mark_s and (approach or not start):
+                    self.checkpoint = _checkpoint(link, run, mark, approach or mark, clock)
+                approach = mark
+            beside = link.beside(run.stamp_s or 0, run.length_s)
+            start_s, clock, last = clock.end_s, clock.past(run), run
+            after_break = abs(start_s - before.end_s) > JITTER_S or clock.jumps > before.jumps
+            end_s = None if following else joins.stated_end_s(link, clock, run)
+            clock = replace(clock, end_s=end_s) if end_s else clock
+            yield PlacedRun(
+                run.packets, start_s, clock.end_s, after_break, not following, bool(end_s), beside
+            )
+        return clock, last
+
+    def _runs(self, start: Checkpoint | None) -> Iterator[Run]:
+        packets = self._packets_from(start) if start else self._track.link.packets()
+        link, first = self._track.link, start.first_packet if start else 0
+        context, base = link.stream.codec_context, link.time_base
+        samples_per_s = max(context.sample_rate * (context.channels + len(link.companions)), 1)
         run_s = min(RUN_S, _RUN_SAMPLES / samples_per_s)
-        if self._seconds_of is None:
+        if link.seconds_of is None:
             return stamped_runs(packets, first_packet=first, time_base=base, run_s=run_s)
+        frame_s = start.frame_s if start else context.frame_size / (context.sample_rate or 1)
         return counted_runs(
-            packets, self._seconds_of, first_packet=first, time_base=base, run_s=run_s
+            packets,
+            link.seconds_of,
+            first_packet=first,
+            time_base=base,
+            run_s=run_s,
+            frame_s=frame_s,
         )
 
     def _packets_from(self, start: Checkpoint) -> Iterator[av.Packet]:
         """Seeks, and believes the seek only if it leads to the very packet. Else counts to it."""
-        track, (position, pts, _) = self._track, start.approach
-        with contextlib.suppress(av.FFmpegError):
-            if pts is None or track.facts.container in BROADCAST_STREAMS:
-                track.container.seek(position or 0, unsupported_byte_offset=True)
-            else:
-                track.container.seek(pts, stream=track.stream)
-            packets = track.packets()
-            for packet in packets:
-                if self._mark(packet) == start.mark:
-                    return itertools.chain([packet], packets)
-                if (packet.pos or 0) > (start.mark.position or 0):
-                    break
-        track.rewind()
-        return itertools.islice(track.packets(), start.first_packet, None)
+        link, (position, pts, _) = self._track.link, start.approach
+        if start.first_packet:
+            link.view.know(position or 0, start.approach_in_file)
+            with contextlib.suppress(av.FFmpegError):
+                link.seek(position or 0, pts)
+                for packet in (packets := link.packets()):
+                    if _mark(link, packet) == start.mark:
+                        return itertools.chain([packet], packets)
+                    if (packet.pos or 0) > (start.mark.position or 0):
+                        break
+            link = self._track.go_to(link.another(*start.link))
+        packets = link.packets()
+        for packet in itertools.islice(packets, start.first_packet):
+            link.beside(((packet.pts or 0) * link.time_base) - RUN_S, 0)  # or they pile up
+        return packets
 
 
-def _by_stamp(clock: Clock, run: Run, following: Run | None) -> tuple[Clock, bool]:
-    """The clock at the run's start, and whether the run's timestamps are a passing error."""
-    assert run.stamp_s is not None
-    jump_s = run.stamp_s + clock.offset_s - clock.end_s
-    if abs(jump_s) > JITTER_S and run.length_s < _LONGEST_STRAY_S and following:
-        next_jump_s = (following.stamp_s or 0) + clock.offset_s - clock.end_s - run.length_s
-        if abs(next_jump_s) < min(abs(jump_s) / 2, _LONGEST_STRAY_S):
-            return clock, True
-    if -JITTER_S <= jump_s <= limits.LONGEST_GAP_S:
-        return replace(clock, end_s=run.stamp_s + clock.offset_s), False
-    return replace(clock, offset_s=clock.end_s - run.stamp_s, jumps=clock.jumps + 1), False
+def _mark(link: Link, packet: av.Packet) -> PacketId:
+    # After a seek among bare frames, FFmpeg's timestamps are guesses.
+    return PacketId(packet.pos, packet.pts if link.seconds_of is None else None, packet.size)
+
+
+def _checkpoint(link: Link, run: Run, mark: PacketId, approach: PacketId, at: Clock) -> Checkpoint:
+    place, in_file = (link.start, link.number), link.view.in_file(approach.position or 0)
+    return Checkpoint(run.first_packet, mark, approach, at, place, in_file, run.frame_s)

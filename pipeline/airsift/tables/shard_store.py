@@ -10,7 +10,7 @@ import numpy as np
 
 from airsift.analysis.extract import ShardFeatures, ShardResult
 from airsift.audio.shards import Shard
-from airsift.audio.timeline import Checkpoint, Clock, Ending, PacketId
+from airsift.audio.timeline import Checkpoint, Ending
 from airsift.audio.track import TrackFacts
 from airsift.storage.locations import Location
 
@@ -46,8 +46,4 @@ def _shard_result(arrays: dict[str, Any]) -> ShardResult:
 
 
 def _shard(start_s: int, stop_s: int, checkpoint: dict[str, Any] | None) -> Shard:
-    if checkpoint is None:
-        return Shard(start_s, stop_s)
-    marks = PacketId(*checkpoint["mark"]), PacketId(*checkpoint["approach"])
-    clock = Clock(**checkpoint["clock"])
-    return Shard(start_s, stop_s, Checkpoint(checkpoint["first_packet"], *marks, clock))
+    return Shard(start_s, stop_s, Checkpoint.from_json(checkpoint) if checkpoint else None)

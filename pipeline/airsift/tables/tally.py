@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airsift.analysis.damage import IN_DOUBT
 from airsift.labels import SHOWN_LABELS
 from airsift.tables.snapshot import Snapshot
 
@@ -20,6 +21,8 @@ class Tally:
     ok: int = 0
     partial: int = 0
     failed: int = 0
+    in_doubt: int = 0
+    """Of the partial ones: those whose later air times are in doubt."""
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(SHOWN_LABELS, 0.0))
     """By label."""
     causes: Counter[str] = field(default_factory=Counter)
@@ -34,6 +37,7 @@ class Tally:
             c["values"]: c["counts"] for c in recordings["status"].value_counts().to_pylist()
         }
         tally = cls(ok=statuses.get("ok", 0), partial=statuses.get("partial", 0))
+        tally.in_doubt = pc.sum(pc.match_substring(recordings["error"], IN_DOUBT)).as_py() or 0
         for label in SHOWN_LABELS:
             if f"{label}_s" in recordings.column_names:
                 tally.seconds[label] = pc.sum(recordings[f"{label}_s"]).as_py() or 0.0
@@ -61,6 +65,7 @@ class Tally:
         self.ok += other.ok
         self.partial += other.partial
         self.failed += other.failed
+        self.in_doubt += other.in_doubt
         self.seconds = {label: s + other.seconds[label] for label, s in self.seconds.items()}
         self.causes.update(other.causes)
         self.failures |= list(other.failures.items())[: _MOST_EXAMPLES - len(self.failures)]
@@ -76,6 +81,8 @@ class Tally:
             for label, seconds in self.seconds.items()
             if seconds
         ]
+        if self.in_doubt:
+            lines += [f"Partial, and later {IN_DOUBT}: {self.in_doubt:,} (see `error`)"]
         if self.failed > len(self.failures):
             lines += ["Failed, by cause:"]
             lines += [f"  {count:>7,}  {cause}" for cause, count in self.causes.most_common(10)]
