@@ -142,9 +142,10 @@ def find_frames(starts: bytes, data: bytes) -> Frames | None:
 def _frame_bytes(head: bytes) -> int:
     if head[0] == 0x56:
         return 3 + (int.from_bytes(head[1:3]) & 0x1FFF)
-    if _adts_seconds(head):
-        return size if (size := int.from_bytes(head[3:6]) >> 5 & 0x1FFF) > 7 else 0
-    return _mpeg_audio_bytes(head[:3])
+    if head[1] & 6:  # the layer, which is 0 in ADTS
+        return _mpeg_audio_bytes(head[:3])
+    size = int.from_bytes(head[3:6]) >> 5 & 0x1FFF
+    return size if size > 7 and _adts_seconds(head) else 0
 
 
 @functools.cache
