@@ -24,7 +24,7 @@ from airsift.results.query.selection import Names, Selection, as_names
 from airsift.storage.locations import PathOrUrl
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from airsift.engine.cluster import Client
 
 
 def export(
