@@ -9,7 +9,8 @@ import pytest
 
 import airsift
 from airsift.labels import SHOWN_LABELS
-from tests.support.synthetic import Made, write_tables
+from airsift.tables.recordings import with_totals
+from tests.support.synthetic import Made, write_part, write_tables
 
 
 def rows(out, sql, **options):
@@ -134,6 +135,17 @@ def test_music_is_foreground_background_or_of_unknown_level(tmp_path):
     out = write_tables(tmp_path, made)
     assert rows(out, sql.format("hour")) == rows(out, sql.format("day")) == split
     assert rows(out, sql.format("month")) == [("a", 140, 20, 7), ("b", 140, 20, 7), *whole]
+
+
+def test_the_stored_totals_of_the_musics_level_give_what_segments_give(tmp_path):
+    runs = [("music", 100), ("both", 40, 1, 0.1), ("both", 20, 1, 0), ("both", 7)]
+    out = write_tables(tmp_path, {"/a": Made(runs, "a", "2020-01-01T00:00Z")})
+    tables = [airsift.query(out, f"FROM {name}") for name in ("recordings", "segments")]
+    write_part(out, "recordings", 0, with_totals(*tables))
+    sql = "SELECT music_over_talk_s, music_under_talk_s FROM recordings"
+    assert rows(out, sql) == [(40, 20)]
+    sql = "SELECT foreground_s, background_s, unknown_level_s FROM shares_by_day"
+    assert rows(out, sql) == [(140, 20, 7)]
 
 
 def test_a_cue_is_unbroken_music_and_runs_on_from_one_file_into_the_next(tmp_path):

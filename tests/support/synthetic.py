@@ -137,6 +137,9 @@ def _invent(rng, station, talk, hours, hour_s):
     }
     totals = {label: (lengths * (labels == i)).sum(1) for i, label in enumerate(SHOWN_LABELS)}
     totals["duration"] = edges[:, -1]
+    is_over = (lengths % 2 * 10 - 16).round(1) > 0
+    for name, counts in (("over", is_over), ("under", ~is_over)):
+        totals[f"music_{name}_talk"] = (lengths * (labels == 2) * counts).sum(1)
     recordings = {
         "recording": names,
         "status": np.where(failed, "failed", "ok"),

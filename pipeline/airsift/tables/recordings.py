@@ -37,6 +37,8 @@ SCHEMA = pa.schema(
         ("source_version", pa.string()),
         ("labelled_at", UTC_TIME),
         ("source_fingerprint", pa.string()),
+        ("music_over_talk_s", pa.float64()),
+        ("music_under_talk_s", pa.float64()),
     ]
 )
 
@@ -97,6 +99,10 @@ def with_totals(recordings: pa.Table, segments: pa.Table) -> pa.Table:
     np.add.at(seconds, (labels, owners), lengths)
     failed = np.bincount(owners, minlength=len(recordings)) == 0
     totals = {f"{label.text}_s": pa.array(seconds[label].round(9), mask=failed) for label in Label}
+    music_db = segments["music_db"].to_numpy()  # NaN where it is null, and so neither
+    for name, counts in (("over", music_db > 0), ("under", music_db <= 0)):
+        total = np.bincount(owners, lengths * counts, len(recordings))
+        totals[f"music_{name}_talk_s"] = pa.array(total.round(9), mask=failed)
     for name, value in {"status": "failed", "duration_s": None}.items():
         totals[name] = pc.if_else(failed, pa.scalar(value, recordings[name].type), recordings[name])
     return replaced(recordings, totals)

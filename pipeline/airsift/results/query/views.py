@@ -25,7 +25,7 @@ def each_label(template: str) -> str:
 def _shares(grain: str, *, with_levels: bool = True) -> str:
     """Most recordings lie within one period, and their totals serve: no segment is read.
 
-    Only the music's level is not among those totals. Filters on station and period reach every
+    Older parts lack the totals of the music's level. Filters on station and period reach every
     scan, so that a day of one station reads one part.
     """
     keys = "hour, day" if grain == "hour" else grain
@@ -39,7 +39,8 @@ def _shares(grain: str, *, with_levels: bool = True) -> str:
     levels = f"""
         UNION ALL BY NAME
         SELECT wholes.station, {keys}, {_over_and_under("end_s - start_s")}
-        FROM wholes JOIN segments USING (recording) WHERE music_db IS NOT NULL GROUP BY ALL"""
+        FROM wholes JOIN segments USING (recording)
+        WHERE music_over_talk_s IS NULL AND both_s > 0 AND music_db IS NOT NULL GROUP BY ALL"""
     return f"""
     WITH periods AS NOT MATERIALIZED (
         SELECT *, {_slots("opens", "closes", grain)} FROM ({PERIODS[grain]})),
@@ -66,7 +67,7 @@ def _shares(grain: str, *, with_levels: bool = True) -> str:
         FROM placed WHERE is_within UNION ALL BY NAME FROM spans WHERE aired_at IS NULL),
     seconds AS (
         SELECT station, {keys}, {each_label("coalesce({0}_s, 0) AS {0}_s")},
-               0 AS over_s, 0 AS under_s
+               coalesce(music_over_talk_s, 0) AS over_s, coalesce(music_under_talk_s, 0) AS under_s
         FROM wholes
         UNION ALL BY NAME
         SELECT station, {keys}, {each_label("sum(if(label = '{0}', cut, 0)) AS {0}_s")},
