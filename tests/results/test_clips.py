@@ -74,6 +74,15 @@ def test_clips_keep_their_place_after_lost_packets_and_on_another_track(tmp_path
     assert (clip["span"], heard) == ((7.5, 10.5), pytest.approx(7.5, abs=0.02))
 
 
+def test_a_masters_mono_tracks_are_cut_as_they_were_labelled(tmp_path):
+    talk, music = demo(0, 6), demo(14, 20) / 10
+    name = put(tmp_path / "a.mov", encode([music, music, talk], "mov", "pcm_s16le", rate=RATE))
+    airsift.label(name, tmp_path / "out", workers=1)
+    airsift.export(tmp_path / "out", tmp_path / "to", format="wav", speech_spans=True, workers=1)
+    [clip] = clips_in(tmp_path / "to")
+    assert np.corrcoef(clip["samples"], talk)[0, 1] > 0.95
+
+
 def test_a_long_recording_is_cut_in_shards_on_a_cluster_and_a_store(bucket, monkeypatch):
     monkeypatch.setattr("airsift.engine.plan.Splitting", lambda _, ways: steps.Splitting(60, ways))
     read, decode = [], tasks._decode

@@ -17,7 +17,7 @@ from airsift.training.extract import ExtractJob
 from jobs.papers.air import Clip, write_clips
 from jobs.papers.material import DEMO, stand_in_clips
 from tests.support import media
-from tests.support.jobs import AIRSIFT
+from tests.support.jobs import AIRSIFT, put
 from tests.support.servers import DaskCluster
 from tests.support.stores import locate
 
@@ -166,3 +166,22 @@ def test_shipped_models_tell_the_demos_talk_from_its_first_tune(name):
     for label, span in (("speech", (0, 13)), ("music", (13, 27))):
         segments = airsift.segment(media.demo(*span), model=name)
         assert segments["label"].to_pylist() == [label]
+
+
+@pytest.mark.parametrize("format", ["audacity", "ina", "rttm", "textgrid", "mirex"])
+def test_exported_labels_are_annotations_again(tmp_path, format):
+    for name, start_s in (("fm/a b.wav", 0), ("am/a b.wav", 5)):
+        put(tmp_path / "in" / name, media.wav(media.demo(start_s, 27)))
+    out, labels = tmp_path / "out", tmp_path / "labels"
+    airsift.label(tmp_path / "in", out, workers=1)
+    airsift.export(out, labels, format=format)
+    assert airsift.evaluate(out, labels).error_rate < 0.001
+    options = {"kind": "c45", "on": "rows", "held_out": 0, "workers": 1}
+    assert (
+        airsift.train(labels, tmp_path / "a", stored=out, **options).trained_on["recordings"] == 2
+    )
+    if format == "audacity":
+        airsift.train(labels, tmp_path / "b", audio_of=out, **options)
+        assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+        with pytest.raises(airsift.UsageError, match="--stored or --audio-of"):
+            airsift.train(labels, tmp_path / "c", **options)

@@ -46,6 +46,9 @@ def train(
     stored: Annotated[
         str | None, Option(metavar="OUT", help="Fit on what this OUT stores, with no audio.")
     ] = None,
+    audio_of: Annotated[
+        str | None, Option(metavar="OUT", help="Read the audio from where this OUT says it is.")
+    ] = None,
     skip_absent: Annotated[bool | None, Option("--skip-absent", help=_SKIP_ABSENT)] = None,
     network: Annotated[
         Literal["bnc", "naive", "full"] | None,

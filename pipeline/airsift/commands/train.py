@@ -3,17 +3,20 @@
 import logging
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airsift.commands.training import Training
 from airsift.engine.cluster import Cluster
 from airsift.errors import UsageError
-from airsift.inputs.annotations import LabelMap, read_annotations
+from airsift.inputs.annotations import Annotated, LabelMap, looked_up, read_annotations
+from airsift.inputs.sources import source_at
 from airsift.models.base import Model
 from airsift.models.kinds import KINDS, MAP_REDUCE_OPTIONS, TRAINED_KINDS
 from airsift.models.store import load_model, save_model
 from airsift.storage.locations import Location, PathOrUrl, locations_of
-from airsift.training.exported import with_audio
+from airsift.tables.matching import match_recordings
+from airsift.tables.reading import open_tables
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,6 +32,7 @@ def train(
     label_map: LabelMap = None,
     held_out: float | None = None,
     stored: PathOrUrl | None = None,
+    audio_of: PathOrUrl | None = None,
     skip_absent: bool | None = None,
     network: str | None = None,
     best: int | None = None,
@@ -59,7 +63,7 @@ def train(
         locations, label_map=label_map, must_exist=False, any_class=kind == "tagger"
     )
     if not stored:
-        annotated = with_audio(annotated, locations)
+        annotated = looked_up(_as_in(audio_of, annotated, skip_absent) if audio_of else annotated)
     model: Model
     failed: dict[str, str] = {}
     if kind == "tagger" or (kind == "net" and stored):
@@ -86,6 +90,17 @@ def train(
     facts["annotations"] = [location.name for location in locations]  # a model may be passed on
     save_model(model, out, trained_on=facts)
     return Training(str(target), model, facts, failed)
+
+
+def _as_in(out: PathOrUrl, annotated: list[Annotated], skip_absent: bool | None) -> list[Annotated]:
+    """Labels that `export` wrote have no audio beside them, but their OUT knows where it is."""
+    matches = match_recordings(open_tables(out), annotated, skip_absent=bool(skip_absent))
+    return [
+        replace(
+            one, source=source_at(name), group=name if one.group == one.recording else one.group
+        )
+        for name, one in matches.items()
+    ]
 
 
 def _options_given(kind: str, arguments: dict[str, Any]) -> dict[str, Any]:

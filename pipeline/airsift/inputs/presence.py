@@ -1,17 +1,15 @@
 """Whether recordings that the tables name are still where they were."""
 
-import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from airsift.errors import UsageError
+from airsift.inputs.sources import unescaped
 from airsift.inputs.walk import ABSENT, look_up
 from airsift.storage.locations import Location, is_url
 from airsift.storage.retry import CredentialsError, in_parallel
 
-_ESCAPE = re.compile(rb"\\x([89a-f][0-9a-f])")
 _AT_ONCE = 256
 
 
@@ -35,7 +33,7 @@ class Presence:
         store = "/".join(name.split("/")[:3]) if is_url(name) else None
         if store in self._away:
             return None
-        path = os.fsdecode(_ESCAPE.sub(lambda byte: bytes.fromhex(byte[1].decode()), name.encode()))
+        path = unescaped(name)
         try:
             sources = [look_up(Location(text).failing_fast())[1] for text in {name, path}]
         except CredentialsError:

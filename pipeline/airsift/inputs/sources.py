@@ -95,6 +95,11 @@ def printable(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
+def unescaped(name: str) -> str:
+    """The path that `printable` gave this name, unless the escapes were in the path itself."""
+    return re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
+
+
 def ending_glob(pattern: str) -> str:
     """For "/" and a recording's name. Brackets are common in names, so only * and ? are wild."""
     return "*/" + pattern.removeprefix("./").replace("[", "[[]")

@@ -20,9 +20,6 @@ DAMAGE_FOUND = f"{CONTROL}/damage-found"
 JOURNAL = f"{CONTROL}/commit.json"
 """Format 1 only."""
 
-EXPORTED_FROM = ".airsift-out"
-"""Not under OUT, but in a folder of exported labels: it holds OUT's location."""
-
 PART_NAME = re.compile(r"part-\d{8}T\d{6}-[0-9a-f]{12}")
 
 AIR_TIME_RULES = "air_time_rules"

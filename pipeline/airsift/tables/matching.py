@@ -18,7 +18,7 @@ def match_recordings(
     tables: Snapshot, annotated: Sequence[Annotated], *, skip_absent: bool
 ) -> dict[str, Annotated]:
     """By each one's name in the tables."""
-    matches = find_recordings(tables, annotated)
+    matches = _match(tables, annotated)
     matched = {one.recording for one in matches.values()}
     if absent := [one for one in annotated if one.recording not in matched]:
         cause = f"{absent[0].where}: {absent[0].recording} is not in {tables.out}"
@@ -29,7 +29,7 @@ def match_recordings(
     return matches
 
 
-def find_recordings(tables: Snapshot, annotated: Sequence[Annotated]) -> dict[str, Annotated]:
+def _match(tables: Snapshot, annotated: Sequence[Annotated]) -> dict[str, Annotated]:
     """By full name or, where the audio has moved, by the path as the annotations write it."""
     wanted = {stem for one in annotated for stem in _endings(posixpath.basename(one.recording))}
     sizes: dict[str, int | None] = {}

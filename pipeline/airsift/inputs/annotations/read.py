@@ -93,6 +93,7 @@ def looked_up(annotated: Sequence[Annotated]) -> list[Annotated]:
         first, others = absent[0], f", nor are {len(absent) - 1} more" if absent[1:] else ""
         raise UsageError(
             f"{first.where}: {first.recording} is not there ({first.source.version}){others}. "
-            "A relative path starts at the annotations' own folder."
+            "A relative path starts at the annotations' own folder. For labels that `export` "
+            "wrote, name their OUT with --stored or --audio-of."
         )
     return found

@@ -56,7 +56,7 @@ def choose(db: DuckDBPyConnection, ranking: str | None, count: int | None) -> No
         f"""CREATE TABLE chosen AS
         SELECT row_number() OVER (ORDER BY confidence, recording)::INT AS place,
                recording, duration_s, station, confidence,
-               aired_at, track, source_size, source_version
+               aired_at, track, channels, source_size, source_version
         FROM recordings LEFT JOIN ({ranking}) USING (recording)
         WHERE status != 'failed' ORDER BY place LIMIT ?""",
         [count],

@@ -22,7 +22,7 @@ from airsift.engine.plan import Plan
 from airsift.engine.progress import ProgressView
 from airsift.engine.signals import stop_requests
 from airsift.errors import UsageError
-from airsift.inputs.sources import Source
+from airsift.inputs.sources import Source, unescaped
 from airsift.inputs.walk import look_up
 from airsift.inputs.zones import zone_named
 from airsift.results.export.cutting import UNFINISHED, ClipJob, Clips
@@ -39,7 +39,6 @@ COLUMNS = ("file_name", "recording", "start_s", "end_s", "label", "station", "ai
 
 _FOLDER = "clips"
 _LOOK_UPS_AT_ONCE = 256
-_ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 # Hugging Face's loader takes these words in a path for the name of a split, and then leaves out
 # every file whose path has none. It does not know them with a capital letter.
 _SPLIT_WORD = re.compile(
@@ -80,7 +79,8 @@ class ClipExport:
         self._failed: dict[str, str] = {}
         self._recordings: dict[str, _Recording] = {}
         stored = db.sql(
-            """SELECT recording, track, source_size, source_version, aired_at AT TIME ZONE 'UTC'
+            """SELECT recording, track, channels, source_size, source_version,
+                aired_at AT TIME ZONE 'UTC'
             FROM chosen"""
         ).fetchall()
         facts = {name: rest for name, *rest in stored}
@@ -88,11 +88,12 @@ class ClipExport:
             holes = set() if with_missing else {s for s in one.spans if s.label == "missing"}
             if not (rows := in_milliseconds(span for span in one.rows() if span not in holes)):
                 continue
-            track, size, version, aired_at = facts[one.recording]
+            track, channels, size, version, aired_at = facts[one.recording]
             # Other audio under the same name gives clips of other names.
             identity = repr((one.recording, track, size, version)).encode()
             prefix = f"{_folder_of(one.name)}/{hashlib.sha256(identity).hexdigest()[:10]}_"
-            clips = Clips(prefix, track, np.array([row[:2] for row in rows], np.int64))
+            spans = np.array([row[:2] for row in rows], np.int64)
+            clips = Clips(prefix, track, spans, mixes=(channels or 1) > 1)
             labels = [sys.intern(label) for *_, label in rows]
             self._recordings[one.recording] = _Recording(
                 clips, labels, one.station, aired_at and aired_at.replace(tzinfo=UTC), size, version
@@ -210,8 +211,7 @@ def _source(name: str) -> Source:
     """A name has escapes for any bytes that are not UTF-8."""
     source = look_up(Location(name).failing_fast())[1]
     if source.size is None and "\\x" in name:
-        path = _ESCAPED_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
-        return look_up(Location(path))[1]
+        return look_up(Location(unescaped(name)))[1]
     return source
 
 

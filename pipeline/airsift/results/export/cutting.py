@@ -40,6 +40,8 @@ class Clips(NamedTuple):
     track: int | None
     spans: NDArray[np.int64]
     """(clips, 2): start and end in milliseconds, in order of start. They may overlap."""
+    mixes: bool = False
+    """Whether a mono track was labelled together with the others of its master."""
 
     def path(self, start: int, end: int, format: str) -> str:
         return f"{self.prefix}{start:08}-{end:08}.{format}"
@@ -66,6 +68,10 @@ class Cutting(Analysis):
     @property
     def track(self) -> int | None:
         return self.clips.track
+
+    @property
+    def mixes(self) -> bool:
+        return self.clips.mixes
 
     def extract(self, track: Track, shard: Shard, heartbeat: Heartbeat) -> Cut:
         reader, starts_s = ShardReader(track, shard, heartbeat), self.clips.spans[:, 0] / 1000

@@ -4,6 +4,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from airsift.analysis.damage import IN_DOUBT
 from airsift.results.colours import COLOURS
 from airsift.results.query.repeats import IS_DATED
 
@@ -12,7 +13,7 @@ LABEL_SECONDS = "[" + ", ".join(f"coalesce(round(sum({x}_s), 1), 0)" for x in CO
 
 AIRED_MS = f"if({IS_DATED}, epoch_ms(aired_at), NULL)"
 
-IS_IN_DOUBT = "contains(error, 'air times are in doubt')"
+IS_IN_DOUBT = f"contains(error, '{IN_DOUBT}')"
 
 
 def records(db: DuckDBPyConnection, sql: str, *parameters: object) -> list[dict[str, Any]]:
