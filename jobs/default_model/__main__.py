@@ -19,6 +19,7 @@ from airsift.models.file import SHIPPED_FOLDER
 from airsift.models.net.augment.pool import KINDS, Clip, ClipPool, build_pool
 from airsift.models.net.large import Large
 from airsift.models.net.model import Net
+from airsift.models.net.recipes import with_ranges
 from airsift.models.net.validation import calibrate
 from airsift.models.store import save_model
 from jobs.default_model import distil, head
@@ -31,7 +32,7 @@ from jobs.default_model.yamnet import Yamnet
 
 SEED = 1
 STEPS = 16_000
-UNLICENSED_FROM_STEP = 13_600
+UNLICENSED_FROM_STEP = 11_200
 """The songs that state no licence join late, so a run without them shares every earlier step."""
 PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.8, 0.7), 1.8
 CALIBRATION_RECORDINGS = 250
@@ -65,17 +66,18 @@ def calibrated(net: Net, clips: list[Clip]) -> Net:
 
 def main(corpus: Path, yamnet: Path, folder: Path, licensed_only: bool) -> None:
     training, held_out = load_clips(gather(corpus, Yamnet(yamnet), folder))
+    unlicensed = [] if licensed_only else unlicensed_songs(corpus)
     fork = multiprocessing.get_context("fork")
     shards = (WaveformMixer(training), yamnet, folder / "teacher", distil.shards_by(STEPS), SEED)
     teachers = [
         fork.Process(target=make_shards, args=shards, daemon=True),
-        fork.Process(target=encoded_set, args=(training, folder), daemon=True),
+        fork.Process(target=encoded_set, args=(training + unlicensed, folder), daemon=True),
     ]
     for process in teachers:
         process.start()
     pool = late_pool = pool_of(training)
-    if not licensed_only:
-        songs = [clip for clip in training if clip.kind == "song"] + unlicensed_songs(corpus)
+    if unlicensed:
+        songs = [clip for clip in training if clip.kind == "song"] + unlicensed
         late_pool = pool | {"song": pool_of(songs)["song"]}
     net = distil.distil(
         lambda step: late_pool if step > UNLICENSED_FROM_STEP else pool,
@@ -86,8 +88,13 @@ def main(corpus: Path, yamnet: Path, folder: Path, licensed_only: bool) -> None:
     )
     for process in teachers:
         process.join()
-    net = replace(net, prior_log_odds=PRIOR_LOG_ODDS, singing_discount=SINGING_DISCOUNT)
-    large = Large(**vars(net), head=head.train_head(encoded_set(training, folder), SEED))
+    net = replace(
+        with_ranges(net, pool, SEED),
+        prior_log_odds=PRIOR_LOG_ODDS,
+        singing_discount=SINGING_DISCOUNT,
+    )
+    encoded = encoded_set(training + unlicensed, folder)
+    large = Large(**vars(net), head=head.train_head(encoded, SEED))
     hours = {kind: round(total / 3600, 2) for kind, total in seconds_by_kind(training).items()}
     facts = {"licensed_only": licensed_only, "hours": hours, "steps": STEPS, "seed": SEED}
     for name, model in {"default": net, "large": large}.items():

@@ -14,7 +14,17 @@ from airsift.cli import app
 from airsift.engine import tasks
 from airsift.engine.cluster import local_client
 from tests.support.jobs import put
-from tests.support.media import RATE, TS_PACKET, byte_at, decoded, encode, timecode, wav, write
+from tests.support.media import (
+    RATE,
+    TS_PACKET,
+    byte_at,
+    decoded,
+    demo,
+    encode,
+    timecode,
+    wav,
+    write,
+)
 from tests.support.stores import locate
 from tests.support.synthetic import Made, write_tables
 

@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from onnx import NodeProto, TensorProto, helper
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from airsift.features.frames import MEL_BANDS
 from airsift.models.net import whisper
-from airsift.models.net.layers import EMBEDDING_LAYER, HIDDEN_LAYERS, weight_shapes
+from airsift.models.net.layers import EMBEDDING_LAYER, HIDDEN_LAYERS, Layer, weight_shapes
 from airsift.models.net.runtime import GRAPHS
+
+_NET_INPUT = {"input": [1, 2, "frames", MEL_BANDS]}
+_BANDS_FIRST = [0, 1, 3, 2]
 
 
 class _Graph:
@@ -21,6 +25,11 @@ class _Graph:
         output = f"{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
+
+    def constant(self, value: np.generic) -> str:
+        name = f"constant{len(self.tensors)}"
+        self.tensors.append(numpy_helper.from_array(np.array(value), name))
+        return name
 
     def declare(self, shapes: Mapping[str, tuple[int, ...]], form: int = TensorProto.FLOAT) -> None:
         """Tensors whose values `session_of` supplies from memory."""
@@ -44,21 +53,48 @@ class _Graph:
 
 
 def _net() -> bytes:
-    graph, signal, hidden = _Graph(), "input", []
+    """For a net without ranges, as releases 0.1.0 and 0.2.0 wrote them."""
+    graph, hidden = _Graph(), []
     graph.declare(weight_shapes(HIDDEN_LAYERS))
+    signal = graph.apply("Transpose", "input", perm=_BANDS_FIRST)
     for index, layer in enumerate(HIDDEN_LAYERS):
-        convolved = graph.apply(
-            "Conv",
-            signal,
-            f"weight{index}",
-            f"bias{index}",
-            strides=layer.stride,
-            pads=layer.padding * 2,
-            dilations=layer.dilation,
-        )
+        convolved = graph.apply("Conv", signal, f"weight{index}", f"bias{index}", **_reach(layer))
         signal = graph.apply("Add", convolved, signal) if layer.residual else convolved
         hidden.append(signal := graph.apply("Relu", signal))
-    return graph.to_bytes({"input": [1, 2, MEL_BANDS, "frames"]}, [hidden[EMBEDDING_LAYER], signal])
+    return graph.to_bytes(_NET_INPUT, [hidden[EMBEDDING_LAYER], signal])
+
+
+def _net_8_bit() -> bytes:
+    """A signal is its bytes, its step and its zero. A zero of 0 cuts off as a ReLU does."""
+    graph, hidden = _Graph(), []
+    signed, unsigned = graph.constant(np.uint8(128)), graph.constant(np.uint8(0))
+
+    def step(name: str) -> str:
+        graph.declare({name: ()})
+        return name
+
+    coding = step("input_step"), signed
+    values = graph.apply("QuantizeLinear", "input", *coding)
+    signal = graph.apply("Transpose", values, perm=_BANDS_FIRST), *coding
+    for index, layer in enumerate(HIDDEN_LAYERS):
+        weight, scale, bias = (f"{name}{index}" for name in ("weight", "scale", "bias"))
+        graph.declare({weight: (layer.outputs, layer.inputs, *layer.kernel)}, TensorProto.INT8)
+        graph.declare({scale: (layer.outputs,)})
+        graph.declare({bias: (layer.outputs,)}, TensorProto.INT32)
+        kernel = weight, scale, graph.constant(np.int8(0))
+        coding = step(f"step{index}"), unsigned
+        branch = (step(f"branch_step{index}"), signed) if layer.residual else coding
+        values = graph.apply("QLinearConv", *signal, *kernel, *branch, bias, **_reach(layer))
+        if layer.residual:
+            terms = values, *branch, *signal
+            values = graph.apply("QLinearAdd", *terms, *coding, domain="com.microsoft")
+        hidden.append(signal := (values, *coding))
+    outputs = [graph.apply("DequantizeLinear", *one) for one in (hidden[EMBEDDING_LAYER], signal)]
+    return graph.to_bytes(_NET_INPUT, outputs)
+
+
+def _reach(layer: Layer) -> dict[str, tuple[int, ...]]:
+    return {"strides": layer.stride, "pads": layer.padding * 2, "dilations": layer.dilation}
 
 
 def _whisper() -> bytes:
@@ -98,7 +134,7 @@ def _whisper() -> bytes:
 
 
 def graphs() -> dict[str, bytes]:
-    return {"net.onnx": _net(), "whisper.onnx": _whisper()}
+    return {"net.onnx": _net(), "net-8-bit.onnx": _net_8_bit(), "whisper.onnx": _whisper()}
 
 
 if __name__ == "__main__":

@@ -54,6 +54,7 @@ def weight_shapes(layers: tuple[Layer, ...]) -> dict[str, tuple[int, ...]]:
 
 _LEVEL_REACH, _BAND_REACH = 10, 5  # ticks to each side
 _FLOOR = np.float32(1e-5)
+_TICK_MEAN = np.full((1, FRAMES_PER_TICK), 1 / FRAMES_PER_TICK, np.float32)
 
 
 def net_input(mel: Floats) -> Floats:
@@ -62,17 +63,19 @@ def net_input(mel: Floats) -> Floats:
     The first channel is log power relative to the mean of the 2 s around. The second also has each
     band's mean over 1 s taken away, and with it the colour of the microphone and the channel.
     """
-    clips, frames, bands = mel.shape
+    clips, _, bands = mel.shape
     by_tick = mel.reshape(clips, -1, FRAMES_PER_TICK, bands)
+    channels = np.empty((clips, 2, *by_tick.shape[1:]), np.float32)
+    relative, colourless = channels[:, 0], channels[:, 1]
     level = _moving_mean(by_tick.mean(axis=(2, 3), keepdims=True), _LEVEL_REACH)
-    relative = by_tick / (level + np.float32(1e-20))
+    np.divide(by_tick, level + np.float32(1e-20), out=relative)
     relative += _FLOOR
     np.log(relative, out=relative)
-    band_mean = _moving_mean(relative.mean(axis=2, keepdims=True), _BAND_REACH)
-    channels = np.empty((clips, 2, bands, frames), np.float32)
-    for index, channel in enumerate(((relative + 4) / 3, (relative - band_mean) / 1.5)):
-        channels[:, index] = channel.reshape(mel.shape).transpose(0, 2, 1)
-    return channels
+    np.subtract(relative, _moving_mean(_TICK_MEAN @ relative, _BAND_REACH), out=colourless)
+    colourless /= 1.5
+    relative += 4
+    relative /= 3
+    return channels.reshape(clips, 2, -1, bands).swapaxes(2, 3)
 
 
 def _moving_mean(values: Floats, reach: int) -> Floats:

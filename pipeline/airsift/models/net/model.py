@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from airsift.features.frames import Floats, Frames
 from airsift.models.base import DecisionOptions, FrameModel, Prediction, Scores
+from airsift.models.net.eight_bit import RANGES_SHAPE, eight_bit_tensors
 from airsift.models.net.layers import HIDDEN_LAYERS, net_input, weight_shapes, with_head
 from airsift.models.net.outputs import OUTPUTS, activity
 from airsift.models.net.outputs.base import Labels
@@ -47,6 +48,8 @@ class Net(FrameModel):
     music_calibration: Calibration = field(default_factory=Calibration)
     singing_discount: float = 0.0
     """Taken off the log-odds of speech where there is music: a voice there is often a singer."""
+    ranges: Floats | None = None
+    """Of `RANGES_SHAPE`. A net that has them runs in 8 bits."""
 
     @property
     def stored_scores(self) -> dict[str, float]:
@@ -76,9 +79,8 @@ class Net(FrameModel):
 
     def _run(self, mel: Floats) -> tuple[Floats, Floats]:
         """Each tick's scores, and its values in `EMBEDDING_LAYER`."""
-        hidden, last = (
-            one[0, :, 0].T for one in self._session.run(None, {"input": net_input(mel[None])})
-        )
+        inputs = {"input": net_input(mel[None]).swapaxes(2, 3)}
+        hidden, last = (one[0, :, 0].T for one in self._session.run(None, inputs))
         head = len(HIDDEN_LAYERS)
         kernel = self.weights[f"weight{head}"][:, :, 0, 0].astype(np.float32)
         return last @ kernel.T + self.weights[f"bias{head}"], hidden
@@ -124,7 +126,8 @@ class Net(FrameModel):
             "speech_calibration": asdict(self.speech_calibration),
             "music_calibration": asdict(self.music_calibration),
         }
-        return settings, dict(self.weights)
+        ranges = {} if self.ranges is None else {"ranges": self.ranges}
+        return settings, {**self.weights, **ranges}
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -138,7 +141,8 @@ class Net(FrameModel):
             raise ValueError("prior_log_odds must lie between -100 and 100")
         speech, music = (Calibration(**settings[f"{name}_calibration"]) for name in outputs[:2])
         priors, discount = (speech_prior, music_prior), settings["singing_discount"]
-        return cls(weights, outputs, priors, speech, music, discount)
+        ranges = _checked_ranges(arrays["ranges"]) if "ranges" in arrays else None
+        return cls(weights, outputs, priors, speech, music, discount, ranges)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -147,11 +151,19 @@ class Net(FrameModel):
     def _session(self) -> Any:
         hidden = weight_shapes(HIDDEN_LAYERS)
         weights = {name: self.weights[name].astype(np.float32) for name in hidden}
-        return session_of("net", weights)
+        if self.ranges is None:
+            return session_of("net", weights)
+        return session_of("net-8-bit", eight_bit_tensors(weights, self.ranges))
 
 
 def _column(scores: Scores, index: int) -> Floats:
     return scores.ticks[:, index].astype(np.float32)
+
+
+def _checked_ranges(ranges: NDArray[Any]) -> Floats:
+    if ranges.shape != RANGES_SHAPE or not ((ranges > 1e-6) & (ranges < 1e6)).all():
+        raise ValueError(f"ranges must be {RANGES_SHAPE} positive numbers")
+    return ranges.astype(np.float32)
 
 
 def checked_weights(

@@ -27,14 +27,16 @@ class Convolution(nn.Module):
     def kernel(self) -> Tensor:
         return self.matrix.view(self.layer.outputs, *self.layer.kernel, -1).permute(0, 3, 1, 2)
 
-    def forward(self, signal: Tensor) -> Tensor:
+    def convolved(self, signal: Tensor) -> Tensor:
         layer = self.layer
         result = torch.conv2d(
             signal, self.kernel, self.bias, layer.stride, layer.padding, layer.dilation
         )
-        if self.norm:
-            result = self.norm(result)
-        return result + signal if layer.residual else result
+        return self.norm(result) if self.norm else result
+
+    def forward(self, signal: Tensor) -> Tensor:
+        result = self.convolved(signal)
+        return result + signal if self.layer.residual else result
 
     def folded(self) -> tuple[Tensor, ...]:
         """The kernel and bias that do the same without batch normalisation."""
@@ -77,6 +79,14 @@ class Network(nn.Module):
     def head(self, hidden: Tensor) -> Tensor:
         last = self.convolutions[-1]
         return nn.functional.linear(hidden, last.matrix, last.bias).float()
+
+    def ranges(self, signal: Tensor) -> Tensor:
+        """Of `RANGES_SHAPE`, on that input."""
+        ranges = []
+        for convolution in self.convolutions[:-1]:
+            convolved, signal = convolution.convolved(signal), convolution(signal).relu()
+            ranges.append([convolved.abs().max(), signal.max()])
+        return torch.tensor(ranges).clamp(min=1e-3)
 
     def to_net(self) -> Net:
         weights = {

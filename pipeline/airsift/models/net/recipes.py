@@ -24,6 +24,7 @@ ADAPTING_RATE = 3e-4
 NEAR_ENOUGH = 0.3
 KEPT_SHARE = 0.5
 """An adapted net's weights go this share of the way back to those it started from."""
+RANGE_BATCHES, RANGE_TICKS = 9, 1200
 
 
 def train(
@@ -39,12 +40,21 @@ def train(
     sizes = {kind: sum(map(len, clips.mels)) for kind, clips in pool.items()}
     run = {"steps": steps, "seed": seed, "checkpoint": checkpoint, "data_key": [steps, sizes]}
     if start:
-        return _adapted(start, pool, run)
+        return with_ranges(_adapted(start, pool, run), pool, seed)
     # Kinds that were too scarce to hold out come from the training clips.
     mixer = Mixer(pool | held_pool, np.random.default_rng(seed))
-    net = _from_scratch(pool, run)
+    net = with_ranges(_from_scratch(pool, run), pool, seed)
     drawn = (mixer.mixture(300) for _ in range(min(steps, 1000)))
     return calibrate(net, [(net.score_mel(mel), truth.labels) for mel, truth in drawn])
+
+
+def with_ranges(net: Net, pool: ClipPool, seed: int) -> Net:
+    """So that it runs in 8 bits. They are the median of several batches' largest values."""
+    network, mixer = Network.from_net(net), Mixer(pool, np.random.default_rng(seed))
+    with torch.no_grad():
+        batches = (fit.mixtures(mixer, net.outputs, RANGE_TICKS)[0] for _ in range(RANGE_BATCHES))
+        ranges = torch.stack([network.ranges(inputs) for inputs in batches])
+    return replace(net, ranges=ranges.median(dim=0).values.numpy())
 
 
 def _from_scratch(pool: ClipPool, run: dict[str, Any]) -> Net:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from airsift.features.frames import Floats
 from airsift.grid import CELLS_PER_S
+from airsift.models.net.eight_bit import quantised_rows
 from airsift.models.net.runtime import session_of
 
 WIDTH, HEAD_WIDTH, DEPTH = 512, 64, 5
@@ -20,7 +21,6 @@ MATRICES |= {"self_attn.out_proj": (1, 1), "fc1": (1, 4), "fc2": (4, 1)}
 """Those of one layer, with their inputs and outputs in widths."""
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
-_LARGEST_WEIGHT = 63  # without VNNI, a sum of two products of full bytes overflows 16 bits
 
 
 class Encoder:
@@ -53,8 +53,7 @@ def _weights(path: Path) -> dict[str, NDArray[Any]]:
         names = {key.removeprefix("model.encoder."): key for key in file.keys()}  # noqa: SIM118
         weights = {n: file.get_tensor(key) for n, key in names.items() if n.startswith(wanted)}
     for name in (f"layers.{index}.{matrix}" for index in range(DEPTH) for matrix in MATRICES):
-        matrix = weights[f"{name}.weight"].T
-        weights[f"{name}.scale"] = scale = np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT + 1e-12
-        weights[f"{name}.weight"] = np.ascontiguousarray(np.round(matrix / scale), np.int8)
+        matrix, scale = quantised_rows(weights[f"{name}.weight"])
+        weights |= {f"{name}.weight": np.ascontiguousarray(matrix.T), f"{name}.scale": scale}
         weights.setdefault(f"{name}.bias", np.zeros_like(scale))
     return weights | {"ones": np.ones(weights["conv1.bias"].shape, np.float32)}

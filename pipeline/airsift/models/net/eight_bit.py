@@ -1,0 +1,38 @@
+"""A net's hidden layers in 8-bit integers, which run over twice as fast as in floats."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airsift.features.frames import Floats
+from airsift.models.net.layers import HIDDEN_LAYERS
+
+RANGES_SHAPE = (len(HIDDEN_LAYERS), 2)
+"""For each layer, the largest size of its convolution's result, and of its output."""
+INPUT_RANGE = 5.0
+
+_LARGEST_WEIGHT = 63  # without VNNI, a sum of two products of full bytes overflows 16 bits
+
+
+def quantised_rows(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Integers, and the scale of each row."""
+    scales = np.abs(weights).reshape(len(weights), -1).max(axis=1) / _LARGEST_WEIGHT + 1e-12
+    return np.round(weights.T / scales).T.astype(np.int8, order="C"), scales
+
+
+def eight_bit_tensors(weights: Mapping[str, Floats], ranges: Floats) -> dict[str, NDArray[Any]]:
+    """As the graph `net-8-bit` names them. A step is the size of 1 in a signal's bytes."""
+    step = np.float32(INPUT_RANGE / 127)
+    tensors = {"input_step": np.array(step)}
+    for index, (layer, (convolved, output)) in enumerate(zip(HIDDEN_LAYERS, ranges, strict=True)):
+        kernel, scales = quantised_rows(weights[f"weight{index}"])
+        bias = weights[f"bias{index}"].astype(np.float64) / (step * scales)
+        step = np.float32(output / 255)
+        tensors |= {f"weight{index}": kernel, f"scale{index}": scales}
+        tensors[f"bias{index}"] = np.round(bias).clip(-(2**30), 2**30).astype(np.int32)
+        tensors[f"step{index}"] = np.array(step)
+        if layer.residual:
+            tensors[f"branch_step{index}"] = np.array(convolved / 127, np.float32)
+    return tensors
