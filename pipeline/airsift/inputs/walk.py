@@ -27,7 +27,7 @@ from airsift.inputs.sources import (
 )
 from airsift.storage.locations import Location
 from airsift.storage.retry import CredentialsError, cause_of, in_parallel
-from airsift.storage.s3 import list_objects
+from airsift.storage.s3_listing import list_objects
 from airsift.storage.stores import PACKED, WITH_FOLDERS
 
 Found = tuple[str, Source]

@@ -21,7 +21,8 @@ from airsift.storage.files import RandomAccess
 from airsift.storage.read_ahead import ReadAhead
 from airsift.storage.redaction import without_secrets
 from airsift.storage.retry import CredentialsError, cause_of, is_mistake, retry
-from airsift.storage.s3 import S3_SCHEMES, AwsSettings, first_key, list_objects
+from airsift.storage.s3 import S3_SCHEMES, AwsSettings
+from airsift.storage.s3_listing import first_key, list_objects
 from airsift.storage.stores import open_store
 
 PathOrUrl = str | os.PathLike[str]

@@ -17,6 +17,7 @@ U = TypeVar("U")
 RETRY_TIMEOUT_S = 150.0
 """How long a store may stay away before a read or write is given up."""
 BRIEF_TIMEOUT_S = 4.0
+REQUESTS_AT_ONCE = 16
 
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
 _FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
@@ -110,7 +111,7 @@ def cause_of(error: BaseException) -> str:
 
 def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:
     """For requests, which spend their time waiting."""
-    threads = ThreadPoolExecutor(16)
+    threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:
         return list(threads.map(action, items))
     finally:

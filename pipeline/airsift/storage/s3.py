@@ -1,16 +1,13 @@
-"""S3: the usual AWS settings, how they reach workers, and listing a bucket as a stream."""
+"""S3: the usual AWS settings, and how they reach workers."""
 
 import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import fsspec
 from fsspec import AbstractFileSystem
-
-if TYPE_CHECKING:
-    from airsift.storage.locations import Location
 
 S3_SCHEMES = ("s3://", "s3a://")
 INPUT_PREFIX = "AIRSIFT_INPUT_"
@@ -108,27 +105,3 @@ def _has_own_identity() -> bool:
     import botocore.session
 
     return botocore.session.get_session().get_credentials() is not None
-
-
-def list_objects(folder: "Location") -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each path and its details, a page at a time: `fs.find` would hold a million at once."""
-    bucket, _, key = f"{folder.path}/".partition("/")
-    request = {"Bucket": bucket, "Prefix": key}
-    while True:
-        page = folder.call(lambda fs, _: fs.call_s3("list_objects_v2", **request))
-        for entry in page.get("Contents", ()):
-            if not entry["Key"].endswith("/"):
-                entry["size"] = entry["Size"]
-                yield f"{bucket}/{entry['Key']}", entry
-        if not page.get("IsTruncated"):
-            return
-        request["ContinuationToken"] = page["NextContinuationToken"]
-
-
-def first_key(location: "Location", ending: str) -> str | None:
-    """The first path that starts with the location's and then `ending`."""
-    bucket, _, key = f"{location.path}{ending}".partition("/")
-    page = location.call(
-        lambda fs, _: fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=key, MaxKeys=1)
-    )
-    return next((f"{bucket}/{entry['Key']}" for entry in page.get("Contents", ())), None)
