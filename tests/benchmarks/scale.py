@@ -1,9 +1,10 @@
 """What the driver and the scheduler cost on a very large job. Nothing is decoded.
 
-python -m tests.benchmarks.scale [listing] [tasks] [commits]
+python -m tests.benchmarks.scale [listing] [bucket] [tasks] [commits] [day]
 """
 
 import contextlib
+import hashlib
 import itertools
 import os
 import sys
@@ -24,9 +25,11 @@ from airsift.engine.cluster import Cluster
 from airsift.engine.distributed import DistributedExecutor
 from airsift.engine.graph import Graph
 from airsift.engine.tasks import Batch
+from airsift.inputs.air_time_rules import AirTimeRules
 from airsift.inputs.listing import Listing
 from airsift.inputs.sources import Source
 from airsift.storage.locations import Location
+from airsift.storage.s3_listing import list_objects
 from airsift.tables.columns import replaced
 from airsift.tables.output import Output
 from airsift.tables.part_file import FileFacts
@@ -34,10 +37,12 @@ from airsift.tables.parts import Part, stage
 from airsift.tables.reading import open_tables
 from airsift.tables.registry import SCHEMAS
 from tests.benchmarks.measure import cost, table
+from tests.support.listing_server import ListingServer
 from tests.support.media import DEMO
 from tests.support.proxy import Proxy
 from tests.support.servers import DaskCluster, aws_environment, minio_server
 from tests.support.stores import locate
+from tests.support.synthetic import commit_in_parts, write_archive
 
 RECORDINGS_IN_PART = 500
 VERSION = "9b2cf535f27731c974343645a3985328"
@@ -55,7 +60,9 @@ def demo_rows(scratch):
 
 @contextlib.contextmanager
 def opened(out):
-    with writing(output := Output(Location(out)), choose_model("default"), Settings()):
+    with writing(
+        output := Output(Location(out)), choose_model("default"), Settings(), AirTimeRules({})
+    ):
         yield output
 
 
@@ -95,6 +102,42 @@ def _drive(scratch, count):
 
     plan.read_pack = noted
     airsift.label(scratch, f"{scratch}/out")
+
+
+def bucket(count=1_000_000):
+    title = f"Listing {count:,} keys, with 100 ms a request"
+    row = table(title, "keys", "wall s", "CPU s", "requests", "keys sent", "in turn, least s")
+    for layout, key_of in {
+        "station/day/hour": lambda n: name_of(n)[1:],
+        "hashed, in one folder": lambda n: f"archive/{hashlib.sha1(b'%d' % n).hexdigest()}.mp3",
+    }.items():
+        with ListingServer(map(key_of, range(count)), delay_s=0.1) as server:
+            os.environ.update(aws_environment(server.endpoint))
+            started, cpu_s = time.perf_counter(), time.process_time()
+            listed = [path[2:] for path, _ in list_objects(Location("s3://b/archive"))]
+            spent = time.perf_counter() - started, time.process_time() - cpu_s
+            assert listed == server.keys
+            row(layout, *spent, len(server.answered), sum(server.answered), count / 10_000)
+
+
+def day(parts=5000):
+    title = f"One station's day from {parts:,} parts on S3, with 50 ms a request"
+    row = table(title, "from", "wall s", "requests")
+    with tempfile.TemporaryDirectory() as scratch, minio_server(Path(scratch)) as endpoint:
+        os.environ.update(aws_environment(endpoint))
+        whole = write_archive(f"{scratch}/whole", stations=10, days=parts // 20)
+        local = commit_in_parts(whole, Path(scratch, "parts"), 12)
+        (fs := locate("s3://bench")[0]).call_s3("create_bucket", Bucket="bench")
+        for folder in ("_airsift", "recordings", "segments"):
+            fs.put(f"{local}/{folder}/", f"bench/out/{folder}/", recursive=True)
+        with Proxy(endpoint, delay_s=0.05) as proxy:
+            os.environ["AWS_ENDPOINT_URL"] = proxy.endpoint
+            for name, column in {"segments": "aired_at::DATE", "shares_by_day": "day"}.items():
+                sql = f"FROM {name} WHERE station = 'jazz' AND {column} = '2020-01-04'"
+                proxy.requests, started = [], time.perf_counter()
+                found = airsift.query("s3://bench/out", sql)
+                row(name, time.perf_counter() - started, len(proxy.requests))
+                assert found.equals(airsift.query(whole, sql))
 
 
 def idle_pack(job, sources, splitting):
@@ -152,6 +195,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--driver"]:
         _drive(*sys.argv[2:])
     else:
-        sections = {"listing": listing, "tasks": task_costs, "commits": commits}
+        sections = {"listing": listing, "bucket": bucket, "tasks": task_costs}
+        sections |= {"commits": commits, "day": day}
         for section in sys.argv[1:] or sections:
             sections[section]()

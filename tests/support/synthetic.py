@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airsift.labels import SHOWN_LABELS
+from airsift.storage.locations import Location
 from airsift.tables.columns import UTC_TIME
+from airsift.tables.output import Output
+from airsift.tables.parts import stage
+from airsift.tables.reading import open_tables
 from airsift.tables.registry import SCHEMAS
 from tests.support.stores import locate
 
@@ -84,6 +89,24 @@ def write_tables(out, made):
         if rows:
             write_part(out, table, 0, pa.Table.from_pylist(rows, SCHEMAS[table]))
     return out
+
+
+def commit_in_parts(out, new, hours_per_part):
+    """The tables of `out` as a job would have left them, in parts of so many recordings."""
+    source = open_tables(out)
+    rows = {name: pa.concat_tables(source.read(name)) for name in SCHEMAS}
+    names = rows["recordings"]["recording"]
+    places = {
+        name: pc.index_in(table["recording"], names).to_numpy() for name, table in rows.items()
+    }
+
+    def part(first):
+        edges = {t: places[t].searchsorted([first, first + hours_per_part]) for t in rows}
+        return stage(output.location, {t: rows[t][slice(*edges[t])] for t in rows})
+
+    with (output := Output(Location.of(new))).writing({}, {}, b""):
+        output.commit(list(map(part, range(0, len(names), hours_per_part))))
+    return new
 
 
 def write_levels(out, levels_db, part=0):

@@ -11,6 +11,7 @@ from airsift.storage.locations import Location
 from airsift.storage.retry import in_parallel
 from airsift.tables import layout
 from airsift.tables.columns import conformed
+from airsift.tables.coverage import Coverage
 from airsift.tables.part_file import FileFacts, PartFile
 from airsift.tables.registry import FORMAT_VERSION, SCHEMAS, VERSION_KEY
 from airsift.tables.rows import Edits, edited
@@ -32,6 +33,8 @@ class Part(NamedTuple):
     origin: str | None = None
     """The part of another OUT that `relabel` made it from."""
     staged: bool = False
+    coverage: Coverage | None = None
+    """Parts before format 3 have none."""
 
     @property
     def size(self) -> int:
@@ -77,13 +80,13 @@ def stage(
 ) -> Part:
     """Writes rows where no reader looks. A task that runs twice makes two parts; one is used.
 
-    A table that is unchanged may be given as its file of today's format.
+    A table of spans that is unchanged may be given as its file of today's format.
     """
     name = layout.new_part_name()
     files = {t: one if isinstance(one, bytes) else _parquet(one) for t, one in rows.items()}
     in_parallel(lambda t: (out / layout.part_path(t, name, layout.STAGING)).write(files[t]), files)
     facts = {table: FileFacts.of(data) for table, data in files.items()}
-    return Part(name, facts, origin=origin, staged=True)
+    return Part(name, facts, origin=origin, staged=True, coverage=Coverage.of(rows["recordings"]))
 
 
 def staged_files(out: Location, parts: Sequence[Part]) -> list[Location]:

@@ -14,6 +14,7 @@ from airsift.errors import AirsiftError
 from airsift.inputs.air_time_rules import AirTimeRules, Rule
 from airsift.storage.locations import Location
 from airsift.tables import layout
+from airsift.tables.coverage import Coverage
 from airsift.tables.part_file import FileFacts
 from airsift.tables.parts import Part, check_version, read_parts
 from airsift.tables.registry import FORMAT_VERSION, SPAN_TABLES
@@ -71,12 +72,14 @@ def latest_snapshot(out: Location) -> Snapshot | None:
                 f"{out / layout.LOG} and run the job again: it makes a new list from the tables."
             ) from None
         check_version(document.pop("format_version"), out)
-        parts = [
-            Part(**part | {"files": {t: FileFacts(*facts) for t, facts in part["files"].items()}})
-            for part in document["parts"]
-        ]
-        return Snapshot(**document | {"out": out, "parts": parts})
+        return Snapshot(**document | {"out": out, "parts": list(map(_part, document["parts"]))})
     return None
+
+
+def _part(saved: dict[str, Any]) -> Part:
+    files = {table: FileFacts(*facts) for table, facts in saved["files"].items()}
+    coverage = saved.get("coverage") and Coverage(*saved["coverage"])
+    return Part(**saved | {"files": files, "coverage": coverage})
 
 
 def moves_for(

@@ -3,9 +3,11 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import duckdb
 import pyarrow as pa
@@ -15,14 +17,18 @@ from airsift.errors import AirsiftError, UsageError
 from airsift.inputs.zones import zone_named
 from airsift.results.query.part_store import PartStore
 from airsift.results.query.periods import local_days
+from airsift.results.query.pruning import needed_parts
 from airsift.results.query.repeats import IS_DATED, REPEATS
 from airsift.results.query.selection import Selection, literal
 from airsift.results.query.views import PERIOD_VIEWS, VIEWS
 from airsift.storage.locations import PathOrUrl
 from airsift.tables.reading import open_tables
 from airsift.tables.registry import FORMAT_VERSION, SCHEMAS
+from airsift.tables.snapshot import Snapshot
 
 NAMES = (*SCHEMAS, *VIEWS)
+FEW_PARTS = 16
+"""Opening so many costs less than finding out which are needed."""
 
 # The ids of DuckDB's types.
 FLOATS = {"float", "double"}
@@ -46,37 +52,51 @@ def connect(
     *,
     timezone: str | None = None,
     frugal: bool = False,
+    only_for: tuple[str, Any] | None = None,
 ) -> Iterator[DuckDBPyConnection]:
     """Offers the tables and views in `names`. Times show in `timezone` (default: OUT's).
 
     If `frugal`, it takes about 1 GB on any machine. What does not fit spills to a temporary folder.
+    `only_for` is a query and its parameters: parts that it does not need are left out.
     """
     snapshot = open_tables(out)
     zone = zone_named(timezone or snapshot.air_time_rules().timezone)
+    try:
+        if only_for and len(snapshot.parts) > FEW_PARTS:
+            with _database(replace(snapshot, parts=[]), names, zone, {}) as empty:
+                parts = needed_parts(empty, names, snapshot.parts, zone, *only_for)
+            snapshot = replace(snapshot, parts=parts)
+        with _database(snapshot, names, zone, _FRUGAL if frugal else {}) as db:
+            yield db
+    except duckdb.Error as error:
+        if found := _OWN_ERROR.search(str(error)):
+            raise AirsiftError(found[1]) from None
+        is_mistake = not isinstance(error, _NOT_THE_CALLERS_FAULT)
+        raise (UsageError if is_mistake else AirsiftError)(f"{out}: {error}") from None
+
+
+@contextmanager
+def _database(
+    snapshot: Snapshot, names: Collection[str], zone: ZoneInfo, limits: Mapping[str, Any]
+) -> Iterator[DuckDBPyConnection]:
     store, all_alike = PartStore(snapshot), all(p.version == FORMAT_VERSION for p in snapshot.parts)
-    with tempfile.TemporaryDirectory(prefix="airsift-") as scratch:
-        config: dict[str, Any] = {**_NO_SURPRISES, "temp_directory": scratch}
-        config |= _FRUGAL if frugal else {}
-        with duckdb.connect(config=config) as db:
-            try:
-                db.execute(f"SET TimeZone = {literal(zone.key)}")
-                # It would print to stdout. A notebook without ipywidgets has none, and objects.
-                with suppress(duckdb.InvalidInputException):
-                    db.execute("SET enable_progress_bar = false")
-                db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
-                views = [name for name in VIEWS if name in names]
-                wanted = {*names, *re.findall(r"\w+", " ".join(VIEWS[name] for name in views))}
-                wanted |= {"recordings"} if views else set()
-                db.register_filesystem(store)
-                for table in filter(wanted.__contains__, SCHEMAS):
-                    _attach(db, table, store.paths(table), all_alike=all_alike)
-                add_views(db, views)
-                yield db
-            except duckdb.Error as error:
-                if found := _OWN_ERROR.search(str(error)):
-                    raise AirsiftError(found[1]) from None
-                is_mistake = not isinstance(error, _NOT_THE_CALLERS_FAULT)
-                raise (UsageError if is_mistake else AirsiftError)(f"{out}: {error}") from None
+    with (
+        tempfile.TemporaryDirectory(prefix="airsift-") as scratch,
+        duckdb.connect(config={**_NO_SURPRISES, **limits, "temp_directory": scratch}) as db,
+    ):
+        db.execute(f"SET TimeZone = {literal(zone.key)}")
+        # It would print to stdout. A notebook without ipywidgets has none, and objects.
+        with suppress(duckdb.InvalidInputException):
+            db.execute("SET enable_progress_bar = false")
+        db.execute("SET parquet_metadata_cache = true; CREATE SCHEMA internal")
+        views = [name for name in VIEWS if name in names]
+        wanted = {*names, *re.findall(r"\w+", " ".join(VIEWS[name] for name in views))}
+        wanted |= {"recordings"} if views else set()
+        db.register_filesystem(store)
+        for table in filter(wanted.__contains__, SCHEMAS):
+            _attach(db, table, store.paths(table), all_alike=all_alike)
+        add_views(db, views)
+        yield db
 
 
 def batches_of(rows: DuckDBPyRelation) -> Iterator[pa.RecordBatch]:

@@ -34,7 +34,7 @@ def answer(
     """The rows of the last statement, not yet computed. None for one like COPY, which has none."""
     if not sql.strip(" \t\r\n;"):
         raise UsageError(f"The query is empty. Select from one of {', '.join(NAMES)}.")
-    # Each table costs a listing, so only those that the query mentions are opened.
+    # Each table costs a look at a file, so only those that the query mentions are opened.
     mentioned = set(re.findall(r"\w+", sql.lower())) & set(NAMES)
-    with connect(out, mentioned or NAMES, timezone=timezone) as db:
+    with connect(out, mentioned or NAMES, timezone=timezone, only_for=(sql, parameters)) as db:
         yield db.sql(sql, params=parameters)
