@@ -7,7 +7,9 @@ RUN python -m venv /opt/airsift
 ENV PATH=/opt/airsift/bin:$PATH PIP_NO_CACHE_DIR=1
 # The wheel of PyAV holds FFmpeg, so no system package is needed.
 COPY deploy/requirements.lock /
-RUN pip install --no-deps --requirement /requirements.lock
+RUN pip install --no-deps --requirement /requirements.lock \
+    && cd /opt/airsift/lib/python*/site-packages && rm -r pyarrow/include \
+    && find networkx pandas pyarrow scipy sklearn statsmodels -name tests -prune -exec rm -r {} +
 COPY . /source
 RUN pip install --no-deps /source && pip check
 

@@ -1,6 +1,6 @@
 """Chooses the shipped models' training set and options, on five folds of the corpus by group.
 
-python -m jobs.papers.choose ../shared/corpus/corpus.csv
+python -m jobs.papers.choose DATA/corpus/corpus.csv
 
 Every candidate is tested on the same clips: one take of all that has a licence. Errors are
 percentages of time, and the mean gives each label the same weight.

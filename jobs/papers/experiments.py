@@ -1,6 +1,6 @@
 """Repeats both papers' experiments, and prints each table beside the published one.
 
-python -m jobs.papers.experiments ../shared    # with no folder: a stand-in made from the demo
+python -m jobs.papers.experiments DATA    # with no folder: a stand-in made from the demo
 """
 
 import sys
@@ -10,13 +10,13 @@ import pandas as pd
 
 from jobs.papers import first, published, second
 from jobs.papers.folds import WAYS
-from jobs.papers.material import shared_material, stand_in_material
+from jobs.papers.material import real_material, stand_in_material
 
 
 class Experiments:
-    def __init__(self, shared=None):
-        self.material = shared_material(shared) if shared else stand_in_material()
-        self.repeats = 5 if shared else 1
+    def __init__(self, data=None):
+        self.material = real_material(data) if data else stand_in_material()
+        self.repeats = 5 if data else 1
 
     def first_table_2(self):
         """First paper, Table 2: error in % by segment length in seconds"""

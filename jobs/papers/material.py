@@ -34,11 +34,11 @@ class Material(NamedTuple):
     """Never fitted on: the first paper's D2."""
 
 
-def shared_material(shared):
-    """`shared` holds corpus/corpus.csv, and dev/ with its sets of real radio."""
+def real_material(data):
+    """`data` holds corpus/corpus.csv, and dev/ with its sets of real radio."""
     sets = ("radio-clips", "radio-continuous", "programme")
-    broadcasts = {name: _annotated(Path(shared, "dev", name, "truth.csv")) for name in sets}
-    corpus = [recording_of(clip) for clip in aired_clips(Path(shared, "corpus", "corpus.csv"))]
+    broadcasts = {name: _annotated(Path(data, "dev", name, "truth.csv")) for name in sets}
+    corpus = [recording_of(clip) for clip in aired_clips(Path(data, "corpus", "corpus.csv"))]
     return Material(corpus, broadcasts["radio-clips"], broadcasts)
 
 

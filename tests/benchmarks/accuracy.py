@@ -1,6 +1,6 @@
 """A model's error and calibration on real and on made audio, through `label` and `evaluate`.
 
-python -m tests.benchmarks.accuracy ../shared/dev [--model NAME|PATH] [--corpus ../shared/corpus]
+python -m tests.benchmarks.accuracy DATA/dev [--model NAME|PATH] [--corpus DATA/corpus]
 
 Exits with status 1 if a target is missed.
 """

@@ -1,6 +1,6 @@
 """C4.5 against Weka's J48, then on up to 30 million frames.
 
-python -m tests.benchmarks.c45 [--shared ../shared] [--millions 3 10 30]
+python -m tests.benchmarks.c45 [--data DATA] [--millions 3 10 30]
 """
 
 import argparse
@@ -23,7 +23,7 @@ from airsift.models.c45.criterion import Options
 from airsift.models.c45.fit import fit_c45
 from airsift.models.examples import Examples, add_up
 from airsift.models.recipes import C45Recipe
-from jobs.papers.material import shared_material, stand_in_material
+from jobs.papers.material import real_material, stand_in_material
 from jobs.papers.second import LABELS
 from tests.benchmarks.measure import largest_peak_mib
 from tests.support.weka import run_j48
@@ -92,12 +92,10 @@ def at_scale(frames, millions):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--shared", help="holds corpus/ and dev/. Default: a stand-in from the demo"
-    )
+    parser.add_argument("--data", help="holds corpus/ and dev/. Default: a stand-in from the demo")
     parser.add_argument("--millions", type=int, nargs="*", default=[3, 10, 30])
     arguments = parser.parse_args()
-    corpus = (shared_material(arguments.shared) if arguments.shared else stand_in_material()).corpus
+    corpus = (real_material(arguments.data) if arguments.data else stand_in_material()).corpus
     frames = Examples.join([one.heard.examples(LABELS, CASTAN_FEATURES) for one in corpus])
     cells = Examples.join([cell_rows(one.heard) for one in corpus])
     del corpus

@@ -1,6 +1,6 @@
 """The papers' models on real audio: as shipped, and fitted on half of the radio clips.
 
-python -m tests.benchmarks.papers_accuracy ../shared/dev [--splits 5]
+python -m tests.benchmarks.papers_accuracy DATA/dev [--splits 5]
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """The speed and memory of every command, beside ffmpeg and other tools.
 
-python -m tests.benchmarks.speed [SECTION...] [--audio FILE] [--keep FOLDER] [--peers PYTHON]
+python -m tests.benchmarks.speed [SECTION...] [--audio FILE] [--keep FOLDER]
+                                 [--peers PYTHON] [--yamnet FILE]
 """
 
 import argparse
@@ -14,9 +15,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-import airsift
 from airsift.audio.decode import channels_of
 from airsift.audio.shards import Shard, ShardReader
+from tests.benchmarks.commands import commands
 from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
 from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
 from tests.support.jobs import AIRSIFT, part_files, put, rows
@@ -26,10 +27,21 @@ from tests.support.servers import aws_environment, minio_server
 from tests.support.stores import locate
 
 MODELS = ("default", "large", "knn-bn", "c45")
-PEERS = {
-    "silero-vad": "import subprocess, sys, torch, silero_vad as vad\n"
+DECODED = (
+    "import subprocess, sys\n"
     "as_floats = '-ac 1 -ar 16000 -f f32le -'.split()\n"
     "raw = subprocess.check_output(['ffmpeg', '-i', sys.argv[1], *as_floats])\n"
+)
+YAMNET = DECODED + (
+    "import numpy; from ai_edge_litert.interpreter import Interpreter\n"
+    "net, samples = Interpreter(sys.argv[2], num_threads=1), numpy.frombuffer(raw, 'f4')\n"
+    "net.allocate_tensors()\n"
+    "into, out = net.get_input_details()[0]['index'], net.get_output_details()[0]['index']\n"
+    "for start in range(0, len(samples) - 15600, 7680):\n"
+    "    net.set_tensor(into, samples[start : start + 15600]); net.invoke(); net.get_tensor(out)"
+)
+PEERS = {
+    "silero-vad": DECODED + "import torch, silero_vad as vad\n"
     "samples = torch.frombuffer(bytearray(raw), dtype=torch.float32)\n"
     "vad.get_speech_timestamps(samples, vad.load_silero_vad(onnx=True))",
     "inaSpeechSegmenter": "import sys, inaSpeechSegmenter as ina\n"
@@ -37,7 +49,7 @@ PEERS = {
 }
 
 
-def per_added_hour(inputs, name, run, minutes=(10, 130)):
+def per_added_hour(inputs, name, run, minutes=(10, 70)):
     """CPU seconds, with start-up taken out."""
     short, long = (run(inputs.recording(name, length)).cpu_s for length in minutes)
     return (long - short) * 60 / (minutes[1] - minutes[0])
@@ -63,19 +75,23 @@ def formats(inputs, _):
 
 
 def peers(inputs, options):
-    if not options.peers:
-        print("\nOther tools are left out: --peers names a Python that has them.")
+    programs = {name: [options.peers, "-c", text] for name, text in PEERS.items() if options.peers}
+    programs |= {"YAMNet": [sys.executable, "-c", YAMNET]} if options.yamnet else {}
+    if not programs:
+        print("\nOther tools are left out: give --peers or --yamnet.")
         return
-    row = table("Other tools, on MP3", "tool", "CPU s per added hour", "times ffmpeg")
+    row = table(
+        "Other tools, on MP3", "tool", "CPU s per added hour", "times ffmpeg", "times airsift"
+    )
     floor, ours = (per_added_hour(inputs, MP3, run) for run in (decoding, labelling("default")))
-    row("airsift", ours, ours / floor)
-    for name, program in PEERS.items():
-        run = lambda path: cost([options.peers, "-c", program, path], cpus=ONE_CPU)  # noqa: B023, E731
+    row("airsift", ours, ours / floor, 1)
+    for name, program in programs.items():
+        run = lambda path: cost([*program, path, options.yamnet], cpus=ONE_CPU)  # noqa: B023, E731
         theirs = per_added_hour(inputs, MP3, run, (1, 30))
-        row(name, theirs, theirs / floor)
+        row(name, theirs, theirs / floor, theirs / ours)
 
 
-def care(inputs, _):
+def guards(inputs, _):
     title = "What guarding against damage costs a clean MP3, in CPU seconds an hour"
     row = table(title, "careless reading", "airsift's reading", "whole job", "share of the job")
     path = inputs.recording(MP3, 10)
@@ -183,55 +199,8 @@ def s3(inputs, _):
             row(name, wall_s, local_s / wall_s, len(proxy.requests), share, same)
 
 
-def commands(inputs, _):
-    title = "Every command: wall seconds from the shell (from Python), and MiB"
-    row = table(title, "command", "1 h", "MiB", "10 h", "MiB")
-    with tempfile.TemporaryDirectory() as scratch:
-        small, large = (
-            _time_commands(inputs.copies(n, seconds=600), f"{scratch}/{n}") for n in (6, 60)
-        )
-    for name in small:
-        row(name, *small[name], *large[name])
-
-
-def _time_commands(folder, scratch):
-    out, truth, sql = f"{scratch}/out", f"{scratch}/truth.csv", "SELECT count(*) FROM segments"
-    airsift.label(folder, out, progress=False)
-    spans = (
-        f"{r['recording']},{r['start_s']},{r['end_s']},{r['label']}" for r in rows(out, "segments")
-    )
-    put(truth, "\n".join(["file,start,end,label", *spans]).encode())
-    calls = {
-        "label": ([folder], {}, "new"),
-        "status": ([out], {}, None),
-        "query": ([out, sql], {}, None),
-        "export": ([out], {"format": "audacity"}, "new"),
-        "report": ([out], {}, "new.html"),
-        "evaluate": ([out, truth], {}, None),
-        "relabel": ([out], {"model": "knn-bn"}, "new"),
-        "train knn-bn": ([truth], {"kind": "knn-bn"}, "new.airsift"),
-        "train c45": ([truth], {"kind": "c45"}, "new.airsift"),
-    }
-    results = {}
-    for name, (arguments, options, output) in calls.items():
-        command = name.split()[0]
-        shell, python = ([f"{scratch}/{name}-{side}-{output}"] * bool(output) for side in "sp")
-        words = [word for key, value in options.items() for word in (f"--{key}", value)]
-        spent = cost([*AIRSIFT, command, *arguments, *words, *(["-o", *shell] if output else [])])
-        python_s = _seconds(getattr(airsift, command), *arguments, *python, **options)
-        results[name] = f"{spent.wall_s:.1f} ({python_s:.1f})", round(spent.peak_mib)
-    segment_s = sum(_seconds(airsift.segment, path) for path in folder.glob("*/*.mp3"))
-    return results | {"segment": (f"({segment_s:.1f})", "")}
-
-
-def _seconds(function, *arguments, **options):
-    started = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - started
-
-
 SECTIONS = {
-    f.__name__: f for f in (formats, peers, care, memory, workers, clips, reruns, s3, commands)
+    f.__name__: f for f in (formats, peers, guards, memory, workers, clips, reruns, s3, commands)
 }
 
 
@@ -241,6 +210,7 @@ def main():
     parser.add_argument("--audio", default=DEMO, help="what the recordings are made from")
     parser.add_argument("--keep", help="a folder to keep them in; they take about 10 GB")
     parser.add_argument("--peers", help="a Python that has silero-vad and inaSpeechSegmenter")
+    parser.add_argument("--yamnet", help="its TensorFlow Lite file; needs ai-edge-litert")
     options = parser.parse_args()
     if sys.dont_write_bytecode:
         print("PYTHONDONTWRITEBYTECODE is set: start-up times will be too long.")
