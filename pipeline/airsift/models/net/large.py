@@ -1,6 +1,6 @@
 """The `large` model: a net, with a second opinion from Whisper's encoder where it is unsure."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -29,8 +29,7 @@ HEAD_SHAPES = {
 CONTEXTS = (0, 2, 10)
 """The head sees each cell, and the means of this many cells to each side of it."""
 
-SURE_LOG_ODDS = 2.5
-"""The net is unsure of a block if its log-odds, clipped at twice this, average less in size."""
+MAX_LOG_ODDS = 5.0
 HEAD_SHARE = 0.6
 
 _TICKS_PER_BLOCK = BLOCK_S * TICKS_PER_S
@@ -42,6 +41,8 @@ class Large(Net):
 
     head: dict[str, NDArray[np.float16]] = field(default_factory=dict)
     """Named and shaped as in `HEAD_SHAPES`."""
+    sure_log_odds: tuple[float, float, float] = (2.5, 2.5, 2.5 / 1.5)
+    """The net is unsure of a block if those of speech, of music or of sex average less in size."""
 
     def prepare(self) -> None:
         whisper_file()
@@ -51,7 +52,7 @@ class Large(Net):
         columns = [self.outputs.index(name) for name in REVIEWED]
         for index, samples in enumerate(frames.samples):
             block = ticks[index * _TICKS_PER_BLOCK :][:_TICKS_PER_BLOCK]
-            if samples.any() and is_unsure(block[:, columns]):
+            if samples.any() and is_unsure(block[:, columns], self.sure_log_odds):
                 opinion = head_scores(self.head, encoder(samples))
                 opinion = opinion.repeat(TICKS_PER_S // CELLS_PER_S, axis=0)
                 block[:, columns] += HEAD_SHARE * (opinion - block[:, columns])
@@ -59,7 +60,7 @@ class Large(Net):
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings, arrays = super().to_data()
-        return settings, arrays | self.head
+        return settings | {"sure_log_odds": self.sure_log_odds}, arrays | self.head
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -67,6 +68,8 @@ class Large(Net):
         if lacking := set(REVIEWED) - set(model.outputs):
             raise ValueError(f"its net does not score {', '.join(sorted(lacking))}")
         model.head = checked_weights(arrays, HEAD_SHAPES)
+        speech, music, sex = map(float, settings.get("sure_log_odds", cls.sure_log_odds))
+        model.sure_log_odds = speech, music, sex
         return model
 
 
@@ -77,11 +80,11 @@ def _encoder(mel_filters: bytes) -> whisper.Encoder:
     return whisper.Encoder(whisper_file(), filters.astype(np.float32))
 
 
-def is_unsure(scores: Floats) -> bool:
+def is_unsure(scores: Floats, sure_log_odds: Sequence[float]) -> bool:
     """Of speech, of music, or of the sex of a voice. The columns are `REVIEWED`."""
-    speech, music, female = np.minimum(np.abs(scores[:, :3]), 2 * SURE_LOG_ODDS).T
-    female = np.where(scores[:, 0] > 0, female, 2 * SURE_LOG_ODDS)
-    return bool(min(speech.mean(), music.mean(), 1.5 * female.mean()) < SURE_LOG_ODDS)
+    sizes = np.minimum(np.abs(scores[:, :3]), MAX_LOG_ODDS)
+    sizes[scores[:, 0] <= 0, 2] = MAX_LOG_ODDS
+    return bool((sizes.mean(axis=0) < sure_log_odds).any())
 
 
 def context_means(cells: int) -> Floats:
