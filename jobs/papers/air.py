@@ -37,7 +37,7 @@ class Clip(NamedTuple):
 
 
 def samples_of(recording):
-    with open(recording, "rb") as file, Media(file, "").open(None) as track:
+    with open(recording, "rb") as file, Media(file, "").open(None, mixes=True) as track:
         return np.concatenate(list(ShardReader(track, Shard()).samples()))
 
 

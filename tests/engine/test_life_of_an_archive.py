@@ -79,7 +79,7 @@ def test_different_recordings_with_one_start_both_count_and_are_mentioned(tmp_pa
     airsift.report(tmp_path / "out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     data, _ = json.JSONDecoder().raw_decode(page, page.index('{"title"'))
-    assert (data["sameStart"], sum(data["stations"][0]["seconds"])) == (2, pytest.approx(13))
+    assert (data["sameStart"], sum(data["months"][0]["seconds"])) == (2, pytest.approx(13))
 
 
 def test_out_remembers_the_zone_and_pattern_of_each_input(tmp_path):

@@ -66,9 +66,24 @@ def test_steady_sounds_are_noise(samples):
 
 @pytest.mark.parametrize("gain", [1e-3, 30])
 def test_gain_changes_no_score(net, gain):
-    samples = demo(5, 35)
+    samples, net = demo(5, 35), replace(net, ranges=None)  # 8 bits would add their rounding
     expected = net.score_mel(frames_of(samples).mel).ticks
     assert net.score_mel(frames_of(samples * gain).mel).ticks == pytest.approx(expected, abs=0.02)
+
+
+def test_8_bits_score_as_floats_do(net):
+    frames = frames_of(demo())
+    assert net.ranges is not None
+    found, exact = (one.score(frames) for one in (net, replace(net, ranges=None)))
+    assert np.abs(found.ticks - exact.ticks).mean(axis=0, dtype=float).max() < 0.2
+    assert np.abs(found.embeddings - exact.embeddings.astype(float)).mean() < 0.15
+
+
+@pytest.mark.parametrize("ranges", [np.ones(3), np.zeros((11, 2)), np.full((11, 2), np.nan)])
+def test_ranges_that_do_not_fit_are_refused(net, ranges):
+    data = model_to_bytes(replace(net, ranges=ranges), trained_on={})
+    with pytest.raises(UsageError, match="ranges must be"):
+        model_from_bytes(data, name="odd.airsift")
 
 
 def test_no_score_depends_on_sound_beyond_the_halo(net):

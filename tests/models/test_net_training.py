@@ -61,7 +61,7 @@ def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
     expected = network.eval()(inputs)[0].detach().numpy()
     net = network.to_net()
     assert expected.std(axis=0).min() > 0.02
-    assert net.score_mel(mel) == pytest.approx(expected, abs=0.005)
+    assert net.score_mel(mel).ticks == pytest.approx(expected, abs=0.005)
     again = Network.from_net(net).to_net().weights
     assert all(np.array_equal(again[name], net.weights[name]) for name in again)
 

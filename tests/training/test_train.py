@@ -53,7 +53,7 @@ def test_held_out_figure_is_what_label_and_evaluate_find(table, client, tmp_path
     airsift.label(tmp_path / "held.csv", tmp_path / "out", model=tmp_path / "part", workers=1)
     error_rate = airsift.evaluate(tmp_path / "out", tmp_path / "held.csv").error_rate
     assert whole.held_out_error_rate == pytest.approx(error_rate, abs=1e-6)
-    assert error_rate < 0.4
+    assert error_rate < (0.16 if options == {"kind": "c45"} else 0.02)
     assert whole.trained_on["recordings"] == 15
     assert str(table.parent) not in json.dumps(whole.trained_on)
 
@@ -157,7 +157,7 @@ def test_commands_train_past_a_bad_file_then_describe_and_evaluate(table, tmp_pa
     assert "Held-out error" in trained.stdout
     assert "\nif " in run("describe", "m").stdout
     airsift.label(DEMO.with_suffix(".ogg"), tmp_path / "out", model=tmp_path / "m", workers=1)
-    assert json.loads(run("evaluate", "out", DEMO, "--json").stdout)["error_rate"] < 0.4
+    assert json.loads(run("evaluate", "out", DEMO, "--json").stdout)["error_rate"] < 0.12
 
 
 @pytest.mark.parametrize("name", ["knn-bn", "c45"])

@@ -1,5 +1,6 @@
 """Any channels to one, so that nothing cancels out and no dead channel dims the rest."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -105,7 +106,7 @@ def _programme(
 
 
 def _weights(products: list[list[float]], names: Sequence[str], kept: list[int]) -> list[float]:
-    """For a mean of the live channels, each turned to agree in phase with the loudest."""
+    """For a mean of the live channels, with those turned that oppose the loudest in phase."""
     weights = [0.0] * len(names)
     if not kept:
         return weights
@@ -119,5 +120,8 @@ def _weights(products: list[list[float]], names: Sequence[str], kept: list[int])
     live = {n: weight for n, weight in live.items() if power[n] >= _DEAD_POWER * power[loudest]}
     total = sum(live.values())
     for index, weight in live.items():
-        weights[index] = (-weight if products[index][loudest] < 0 else weight) / total
+        # Turning an unrelated channel by chance would put a click between two runs.
+        least = math.sqrt(_LEAST_KINSHIP * power[index] * power[loudest])
+        is_inverted = products[index][loudest] < -least
+        weights[index] = (-weight if is_inverted else weight) / total
     return weights
