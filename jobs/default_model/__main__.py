@@ -34,7 +34,7 @@ SEED = 1
 STEPS = 16_000
 UNLICENSED_FROM_STEP = 11_200
 """The songs that state no licence join late, so a run without them shares every earlier step."""
-PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.8, 0.7), 1.8
+PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.5, 0.4), 2.4
 CALIBRATION_RECORDINGS = 250
 VARIANTS = {"speech": 1.5, "instrumental": 1, "song": 6, "a-cappella": 2.4, "rap": 1}
 VARIANTS |= {"made-singing": 0.9, "noise": 1.3, "vocal": 1.6, "laughter": 2.5, "applause": 4}

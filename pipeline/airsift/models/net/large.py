@@ -1,6 +1,6 @@
 """The `large` model: a net, with a second opinion from Whisper's encoder where it is unsure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from airsift.features.frames import Floats, Frames
 from airsift.grid import BLOCK_S, CELLS_PER_S, TICKS_PER_S
+from airsift.models.base import Scores
 from airsift.models.net import whisper
 from airsift.models.net.model import Net, checked_weights
+from airsift.models.net.outputs import activity
 from airsift.models.net.whisper_file import whisper_file
 
 REVIEWED = ("speech", "music", "female", "laughter", "applause", "singing")
@@ -29,8 +31,10 @@ HEAD_SHAPES = {
 CONTEXTS = (0, 2, 10)
 """The head sees each cell, and the means of this many cells to each side of it."""
 
-MAX_LOG_ODDS = 5.0
-HEAD_SHARE = 0.6
+SURE_LOG_ODDS = (3.0, 2.5, 1.75)
+"""The net is unsure of a block if those of speech, of music or of sex average less in size."""
+CLEAR_TALK_LOG_ODDS, MAX_LOG_ODDS = 2.5, 5.0
+HEAD_SHARE = 0.65
 
 _TICKS_PER_BLOCK = BLOCK_S * TICKS_PER_S
 
@@ -41,8 +45,6 @@ class Large(Net):
 
     head: dict[str, NDArray[np.float16]] = field(default_factory=dict)
     """Named and shaped as in `HEAD_SHAPES`."""
-    sure_log_odds: tuple[float, float, float] = (2.5, 2.5, 2.5 / 1.5)
-    """The net is unsure of a block if those of speech, of music or of sex average less in size."""
 
     def prepare(self) -> None:
         whisper_file()
@@ -52,15 +54,26 @@ class Large(Net):
         columns = [self.outputs.index(name) for name in REVIEWED]
         for index, samples in enumerate(frames.samples):
             block = ticks[index * _TICKS_PER_BLOCK :][:_TICKS_PER_BLOCK]
-            if samples.any() and is_unsure(block[:, columns], self.sure_log_odds):
+            if samples.any() and self._needs_review(block):
                 opinion = head_scores(self.head, encoder(samples))
                 opinion = opinion.repeat(TICKS_PER_S // CELLS_PER_S, axis=0)
                 block[:, columns] += HEAD_SHARE * (opinion - block[:, columns])
         return ticks
 
+    def _needs_review(self, block: Floats) -> bool:
+        """The net is the better judge of a change of label, and of music under clear talk."""
+        speech, music, *changes = block[:, : len(activity.NAMES)].T
+        log_odds = (
+            self.log_odds(Scores.without_embeddings(block), 0),
+            np.where(speech > CLEAR_TALK_LOG_ODDS, MAX_LOG_ODDS, music),
+            np.where(speech > 0, block[:, self.outputs.index("female")], MAX_LOG_ODDS),
+        )
+        sizes = np.minimum(np.abs(log_odds), MAX_LOG_ODDS).mean(axis=1)
+        return bool((sizes < SURE_LOG_ODDS).any() and np.max(changes) < 0)
+
     def to_data(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         settings, arrays = super().to_data()
-        return settings | {"sure_log_odds": self.sure_log_odds}, arrays | self.head
+        return settings, arrays | self.head
 
     @classmethod
     def from_data(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -68,8 +81,6 @@ class Large(Net):
         if lacking := set(REVIEWED) - set(model.outputs):
             raise ValueError(f"its net does not score {', '.join(sorted(lacking))}")
         model.head = checked_weights(arrays, HEAD_SHAPES)
-        speech, music, sex = map(float, settings.get("sure_log_odds", cls.sure_log_odds))
-        model.sure_log_odds = speech, music, sex
         return model
 
 
@@ -78,13 +89,6 @@ def _encoder(mel_filters: bytes) -> whisper.Encoder:
     """One for the process, however often the model is unpickled."""
     filters = np.frombuffer(mel_filters, np.float16).reshape(-1, whisper.BANDS)
     return whisper.Encoder(whisper_file(), filters.astype(np.float32))
-
-
-def is_unsure(scores: Floats, sure_log_odds: Sequence[float]) -> bool:
-    """Of speech, of music, or of the sex of a voice. The columns are `REVIEWED`."""
-    sizes = np.minimum(np.abs(scores[:, :3]), MAX_LOG_ODDS)
-    sizes[scores[:, 0] <= 0, 2] = MAX_LOG_ODDS
-    return bool((sizes.mean(axis=0) < sure_log_odds).any())
 
 
 def context_means(cells: int) -> Floats:
