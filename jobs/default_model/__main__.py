@@ -8,7 +8,7 @@ It keeps each stage's work in FOLDER, and resumes from there.
 import logging
 import multiprocessing
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from airsift.models.net.large import Large
 from airsift.models.net.model import Net
 from airsift.models.net.recipes import with_ranges
 from airsift.models.net.validation import calibrate
+from airsift.models.net.viterbi import Calibration
 from airsift.models.store import save_model
 from jobs.default_model import distil, head
 from jobs.default_model.clips import load_clips, seconds_by_kind
@@ -36,6 +37,8 @@ UNLICENSED_FROM_STEP = 11_200
 """The songs that state no licence join late, so a run without them shares every earlier step."""
 PRIOR_LOG_ODDS, SINGING_DISCOUNT = (1.5, 0.4), 2.4
 CALIBRATION_RECORDINGS = 250
+SHARPENING = 1.5
+"""Of the calibration's log-odds: the mixtures that it is fitted on are harder than real audio."""
 VARIANTS = {"speech": 1.5, "instrumental": 1, "song": 6, "a-cappella": 2.4, "rap": 1}
 VARIANTS |= {"made-singing": 0.9, "noise": 1.3, "vocal": 1.6, "laughter": 2.5, "applause": 4}
 VARIANTS |= {"crowd": 4}
@@ -61,7 +64,12 @@ def calibrated(net: Net, clips: list[Clip]) -> Net:
         samples = np.concatenate([part.samples / (part.samples.std() + 1e-9) for part in parts])
         labels = np.concatenate([part.truth.labels for part in parts])
         scored.append((net.score(frames_of(samples)), labels))
-    return calibrate(net, scored)
+    net = calibrate(net, scored)
+    speech, music = (
+        Calibration(*(round(SHARPENING * weight, 3) for weight in astuple(fitted)))
+        for fitted in (net.speech_calibration, net.music_calibration)
+    )
+    return replace(net, speech_calibration=speech, music_calibration=music)
 
 
 def main(corpus: Path, yamnet: Path, folder: Path, licensed_only: bool) -> None:

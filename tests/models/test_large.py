@@ -33,11 +33,10 @@ def large():
     return load_model("large").model
 
 
-def fading_bed():
-    """Somewhere along it, the net cannot be sure of the music."""
-    return np.tile(demo(0, 13), 10) + np.tile(demo(14, 27), 10) * np.geomspace(
-        0.1, 2e-3, 130 * RATE
-    )
+def rising_bed():
+    """Somewhere along it, the net cannot be sure of the talk."""
+    gain = np.geomspace(0.1, 30, 130 * RATE)
+    return (np.tile(demo(0, 13), 10) + np.tile(demo(14, 27), 10) * gain) / (1 + gain)
 
 
 def test_the_encoder_agrees_with_the_layers_of_torch(weights, large):
@@ -84,7 +83,7 @@ def test_the_head_alone_tells_talk_from_music(weights, large, start_s, heard):
 
 @pytest.mark.usefixtures("weights")
 def test_only_blocks_that_the_net_doubts_are_scored_again(large):
-    frames = frames_of(np.r_[demo(14, 24), fading_bed()])
+    frames = frames_of(np.r_[demo(14, 24), rising_bed()])
     own, reviewed = load_model("default").model.score(frames).ticks, large.score(frames).ticks
     changed = (own != reviewed).reshape(-1, 50, len(large.outputs)).any(axis=1)
     assert not changed[0].any()
@@ -99,7 +98,7 @@ def test_rows_do_not_depend_on_sharding_and_weights_come_from_a_folder(
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
-    recording = put(tmp_path / "bed.wav", wav(fading_bed()))
+    recording = put(tmp_path / "bed.wav", wav(rising_bed()))
     for name, seconds in {"whole": 600, "sharded": 60}.items():
         airsift.label(recording, tmp_path / name, model="large", shard_seconds=seconds)
     assert contents(tmp_path / "whole") == contents(tmp_path / "sharded")

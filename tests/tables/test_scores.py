@@ -10,7 +10,7 @@ import airsift
 from airsift.features.frames import frames_of
 from airsift.models.store import load_model
 from tests.support.jobs import contents, put, put_clips, rows
-from tests.support.media import RATE, demo, encode, tone, wav
+from tests.support.media import RATE, decoded, demo, encode, tone, wav
 
 OLD_NET = Path(__file__).parents[1] / "released/format-1/finished/_airsift/model.airsift"
 
@@ -55,7 +55,8 @@ def test_plain_sql_reads_each_ticks_level_and_scores(archive):
     by_hand = 10 * np.log10(demo(0, 13).reshape(-1, RATE // 10).var(axis=1))
     assert series("level_db")[:130] == pytest.approx(by_hand, abs=0.2)
     net = load_model("default").model
-    exact = net.score_mel(frames_of(demo()).mel).ticks[:350].clip(-10, 10)
+    samples = decoded((archive / "in/long.wav").read_bytes())[0][: 60 * RATE]
+    exact = net.score_mel(frames_of(samples).mel).ticks[:350].clip(-10, 10)
     for name, unit in net.stored_scores.items():
         own = unit * exact[:, net.outputs.index(name)]
         assert series(name)[:350] == pytest.approx(own, abs=unit * 0.1)

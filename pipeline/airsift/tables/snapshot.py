@@ -79,7 +79,7 @@ def latest_snapshot(out: Location) -> Snapshot | None:
 def _part(saved: dict[str, Any]) -> Part:
     files = {table: FileFacts(*facts) for table, facts in saved["files"].items()}
     coverage = saved.get("coverage") and Coverage(*saved["coverage"])
-    return Part(**saved | {"files": files, "coverage": coverage})
+    return Part(**saved)._replace(files=files, coverage=coverage)
 
 
 def moves_for(

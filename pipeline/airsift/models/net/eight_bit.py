@@ -11,7 +11,7 @@ from airsift.models.net.layers import HIDDEN_LAYERS
 
 RANGES_SHAPE = (len(HIDDEN_LAYERS), 2)
 """For each layer, the largest size of its convolution's result, and of its output."""
-INPUT_RANGE = 5.0
+INPUT_RANGE = 6.5
 
 _LARGEST_WEIGHT = 63  # without VNNI, a sum of two products of full bytes overflows 16 bits
 
@@ -22,12 +22,19 @@ def quantised_rows(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.round(weights.T / scales).T.astype(np.int8, order="C"), scales
 
 
+def quantised_kernel(kernel: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Each weight takes on the last one's rounding error, which then cancels in a steady signal."""
+    rows, scales = kernel.reshape(len(kernel), -1), quantised_rows(kernel)[1]
+    sums = np.round(np.cumsum(rows / scales[:, None], axis=1, dtype=np.float64))
+    return np.diff(sums, prepend=0).astype(np.int8).reshape(kernel.shape), scales
+
+
 def eight_bit_tensors(weights: Mapping[str, Floats], ranges: Floats) -> dict[str, NDArray[Any]]:
     """As the graph `net-8-bit` names them. A step is the size of 1 in a signal's bytes."""
     step = np.float32(INPUT_RANGE / 127)
-    tensors = {"input_step": np.array(step)}
+    tensors: dict[str, NDArray[Any]] = {"input_step": np.array(step)}
     for index, (layer, (convolved, output)) in enumerate(zip(HIDDEN_LAYERS, ranges, strict=True)):
-        kernel, scales = quantised_rows(weights[f"weight{index}"])
+        kernel, scales = quantised_kernel(weights[f"weight{index}"])
         bias = weights[f"bias{index}"].astype(np.float64) / (step * scales)
         step = np.float32(output / 255)
         tensors |= {f"weight{index}": kernel, f"scale{index}": scales}

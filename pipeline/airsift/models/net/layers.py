@@ -32,8 +32,8 @@ HIDDEN_LAYERS = (
     *(Layer(128, 128, (1, 3), (1, 1), (0, d), (1, d), True) for d in (1, 2, 4, 8, 16, 1)),
 )
 """With `net_input`, they see 5 s to each side: the halo."""
-EMBEDDING_LAYER = 6
-"""It hears under a second to each side. Later ones tell a short clip from a long recording."""
+EMBEDDING_LAYER = 7
+"""It hears a second to each side. Later ones tell a short clip from a long recording."""
 
 
 def with_head(outputs: int) -> tuple[Layer, ...]:

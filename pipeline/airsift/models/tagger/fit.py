@@ -17,11 +17,11 @@ Learner = Callable[[Embeddings, NDArray[np.intp], NDArray[np.float64]], Callable
 
 CLUSTERS_OF_NONE = 8
 """All else that is on air is many sorts of sound, which no one mean describes."""
-SHRINKAGE = 0.3
+SHRINKAGE = 0.25
 """Of the covariance toward a sphere: ten examples cannot fill 128 dimensions."""
 CLEANING_ROUNDS, CLEANING_MARGIN = 2, 3.0
 """Contrast goes if its log-odds are within the margin of those of the weakest examples."""
-FALSE_SHARE = 0.005
+FALSE_SHARE = 0.02
 """A class varies more than its few examples do, while all the rest is well known. So its
 threshold is lowered until this share of the other seconds, before smoothing, would pass."""
 SWITCH_COST_A_SECOND = 25
