@@ -26,6 +26,7 @@ def _calls(folder, scratch):
         spans = (
             f"{r['recording']},{r['start_s']},{r['end_s']},{names.get(r['label'], r['label'])}"
             for r in rows(out, "segments")
+            if r["label"] != "noise"  # too little of it to learn from
         )
         put(path, "\n".join(["file,start,end,label", *spans]).encode())
     yield "label --dry-run", [folder], {"dry_run": True}, ""

@@ -249,3 +249,13 @@ def test_splits_keep_groups_whole_and_labels_on_both_sides(tmp_path):
     folds = folds_of_groups(annotated, 5)
     music = [folds[one.group] for one in annotated if one.spans.labels[0] == Label.MUSIC]
     assert np.bincount(music).tolist() == [6] * 5
+
+
+def test_a_csv_beside_its_recording_may_have_more_columns_and_names_its_bad_row(tmp_path):
+    (tmp_path / "a.mp3").write_bytes(b"audio")
+    (tmp_path / "a.csv").write_text("labels\tstart\tstop\tnote\nmale\t0\t4\tnews\n")
+    [annotated] = read_annotations(tmp_path)
+    assert annotated.spans.ends.tolist() == [4]
+    (tmp_path / "a.csv").write_text("labels\tstart\tstop\nmale\t0\tNA\nmusic\t4\t9\n")
+    with pytest.raises(UsageError, match=r"a\.csv, row 2: end \(NA\)"):
+        read_annotations(tmp_path)

@@ -87,13 +87,14 @@ def _sidecars_by_audio(folder: Location, paths: Iterable[str]) -> dict[str, list
             audio.append(path)
     named = {p: by_stem.get(p) or by_stem.get(posixpath.splitext(p)[0], []) for p in audio}
     return {
-        path: [one for one in own if not _is_other_table(_below(folder, one))]
+        path: [one for one in own if not _is_other_table(_below(folder, one), bool(named))]
         for path, own in (named or by_stem).items()
     }
 
 
-def _is_other_table(file: Location) -> bool:
-    return str(file).lower().endswith(SHEET_SIDECARS) and not is_sidecar_sheet(file)
+def _is_other_table(file: Location, has_audio: bool) -> bool:
+    is_sheet = str(file).lower().endswith(SHEET_SIDECARS)
+    return is_sheet and not is_sidecar_sheet(file, by_heading=has_audio)
 
 
 def _is_label_file(path: str) -> bool:

@@ -27,11 +27,16 @@ _TOUCHING_S = 0.011
 log = logging.getLogger("airsift")
 
 
-def is_sidecar_sheet(location: Location) -> bool:
-    """Whether a CSV file holds just times and a label, and so names no recording."""
+def is_sidecar_sheet(location: Location, *, by_heading: bool = False) -> bool:
+    """Whether a CSV file holds just times and a label, and so names no recording.
+
+    `by_heading` is for one that has a recording's name: it counts whatever else its rows hold.
+    """
     if not str(location).lower().endswith(SHEET_SIDECARS):
         return False
     heading, rows, _ = _read(location, most_lines=MOST_TITLE_LINES)
+    if by_heading and {"start", "label"} <= set(heading):
+        return "file" not in heading
     cells = next(iter(rows.values()), [])
     has_times = sum(map(_is_time, cells)) >= 2
     return has_times and "file" not in heading and len([*filter(None, cells)]) == 3
