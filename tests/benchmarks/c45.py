@@ -46,10 +46,12 @@ def against_j48(name, rows, training_rows):
     )
 
 
-def cell_rows(heard):
+def cell_rows(extracted):
     """All 24 stored features, for each half second."""
-    columns = heard.evidence.measures.cells.T
-    classes = np.full(columns.shape[1], LABELS.index(heard.lesson.spans.labels[0]), np.int8)
+    columns = extracted.result.features.cells.T
+    classes = np.full(
+        columns.shape[1], LABELS.index(extracted.supervision.spans.labels[0]), np.int8
+    )
     return Examples(columns, classes, classes)
 
 
@@ -96,8 +98,8 @@ def main():
     parser.add_argument("--millions", type=int, nargs="*", default=[3, 10, 30])
     arguments = parser.parse_args()
     corpus = (real_material(arguments.data) if arguments.data else stand_in_material()).corpus
-    frames = Examples.join([one.heard.examples(LABELS, CASTAN_FEATURES) for one in corpus])
-    cells = Examples.join([cell_rows(one.heard) for one in corpus])
+    frames = Examples.join([one.extracted.examples(LABELS, CASTAN_FEATURES) for one in corpus])
+    cells = Examples.join([cell_rows(one.extracted) for one in corpus])
     del corpus
 
     columns, classes = load_iris(return_X_y=True)
