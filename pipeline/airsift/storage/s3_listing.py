@@ -80,10 +80,12 @@ class _Lister:
 
     def _start_after(self, guess: str) -> None:
         page = self._request(MaxKeys=1, StartAfter=guess)
+        if not (page.get("IsTruncated") and page.get("Contents")):
+            return
+        key = page["Contents"][-1]["Key"]
         with self._lock:
-            for entry in page.get("Contents", ())[-1:] if page.get("IsTruncated") else ():
-                if entry["Key"] > guess and entry["Key"] not in self._chains:
-                    self._chains[entry["Key"]] = self._go_on(entry["Key"], page)
+            if key > guess and key not in self._chains:
+                self._chains[key] = self._go_on(key, page)
 
     def _go_on(self, chain: str, page: dict[str, Any]) -> Future[_Page]:
         return self._submit(self.read, chain, {"ContinuationToken": page["NextContinuationToken"]})

@@ -16,15 +16,15 @@ INPUT_RANGE = 6.5
 _LARGEST_WEIGHT = 63  # without VNNI, a sum of two products of full bytes overflows 16 bits
 
 
-def quantised_rows(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """Integers, and the scale of each row."""
-    scales = np.abs(weights).reshape(len(weights), -1).max(axis=1) / _LARGEST_WEIGHT + 1e-12
-    return np.round(weights.T / scales).T.astype(np.int8, order="C"), scales
+def row_scales(matrix: Floats) -> Floats:
+    """The size of 1 in each row's integers."""
+    return np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT + 1e-12
 
 
 def quantised_kernel(kernel: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Each weight takes on the last one's rounding error, which then cancels in a steady signal."""
-    rows, scales = kernel.reshape(len(kernel), -1), quantised_rows(kernel)[1]
+    rows = kernel.reshape(len(kernel), -1)
+    scales = row_scales(rows)
     sums = np.round(np.cumsum(rows / scales[:, None], axis=1, dtype=np.float64))
     return np.diff(sums, prepend=0).astype(np.int8).reshape(kernel.shape), scales
 

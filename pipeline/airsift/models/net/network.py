@@ -34,9 +34,11 @@ class Convolution(nn.Module):
         )
         return self.norm(result) if self.norm else result
 
+    def with_residual(self, convolved: Tensor, signal: Tensor) -> Tensor:
+        return convolved + signal if self.layer.residual else convolved
+
     def forward(self, signal: Tensor) -> Tensor:
-        result = self.convolved(signal)
-        return result + signal if self.layer.residual else result
+        return self.with_residual(self.convolved(signal), signal)
 
     def folded(self) -> tuple[Tensor, ...]:
         """The kernel and bias that do the same without batch normalisation."""
@@ -84,7 +86,8 @@ class Network(nn.Module):
         """Of `RANGES_SHAPE`, on that input."""
         ranges = []
         for convolution in self.convolutions[:-1]:
-            convolved, signal = convolution.convolved(signal), convolution(signal).relu()
+            convolved = convolution.convolved(signal)
+            signal = convolution.with_residual(convolved, signal).relu()
             ranges.append([convolved.abs().max(), signal.max()])
         return torch.tensor(ranges).clamp(min=1e-3)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from airsift.features.frames import Floats
 from airsift.grid import CELLS_PER_S
-from airsift.models.net.eight_bit import quantised_rows
+from airsift.models.net.eight_bit import row_scales
 from airsift.models.net.runtime import session_of
 
 WIDTH, HEAD_WIDTH, DEPTH = 512, 64, 5
@@ -53,7 +53,8 @@ def _weights(path: Path) -> dict[str, NDArray[Any]]:
         names = {key.removeprefix("model.encoder."): key for key in file.keys()}  # noqa: SIM118
         weights = {n: file.get_tensor(key) for n, key in names.items() if n.startswith(wanted)}
     for name in (f"layers.{index}.{matrix}" for index in range(DEPTH) for matrix in MATRICES):
-        matrix, scale = quantised_rows(weights[f"{name}.weight"])
-        weights |= {f"{name}.weight": np.ascontiguousarray(matrix.T), f"{name}.scale": scale}
+        matrix = weights[f"{name}.weight"]
+        weights[f"{name}.scale"] = scale = row_scales(matrix)
+        weights[f"{name}.weight"] = np.ascontiguousarray(np.round(matrix.T / scale), np.int8)
         weights.setdefault(f"{name}.bias", np.zeros_like(scale))
     return weights | {"ones": np.ones(weights["conv1.bias"].shape, np.float32)}
