@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airsift.audio.shards import ShardReader, first_shard
+from airsift.audio.shards import Shard, ShardReader
 from airsift.audio.timeline import Checkpoint
 from airsift.grid import HALO_S
 from tests.support.captures import in_turn, with_title_blocks, wma_stating
@@ -41,7 +41,7 @@ def recording(name):
 
 def assert_shards_agree(data):
     whole = decoded(data)
-    shard, hole_s, end_s = first_shard(47), 0.0, 0.0
+    shard, hole_s, end_s = Shard(0, 60), 0.0, 0.0
     while shard:
         with open_track(data) as track:
             reader = ShardReader(track, shard)

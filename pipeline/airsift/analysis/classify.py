@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from airsift.analysis.damage import describe_damage
 from airsift.analysis.extract import Scorer, ShardResult
-from airsift.analysis.pieces import Pieces, pieces_of, span_means
+from airsift.analysis.pieces import Pieces, pieces_of
 from airsift.analysis.segments import TickSpans, segments_of, with_content
 from airsift.analysis.settings import Settings
 from airsift.analysis.silence import (
@@ -23,6 +23,7 @@ from airsift.analysis.tags import Tags, tags_of
 from airsift.audio.track import TrackFacts
 from airsift.errors import RecordingError
 from airsift.features.frames import Floats
+from airsift.features.ticks import span_lengths, span_means
 from airsift.grid import TICKS_PER_S
 from airsift.labels import Label
 from airsift.models.base import FrameModel, Model, PieceModel, Prediction, Scores
@@ -129,7 +130,7 @@ def _spans_of_ticks(
     changes = (labels[1:] != labels[:-1]) | (content[1:] != content[:-1])
     starts = np.union1d(np.flatnonzero(changes) + 1, pieces.starts)
     confidence = span_means(prediction.confidence, starts)
-    spans = TickSpans(np.diff(starts, append=len(labels)), labels[starts], confidence, starts == 0)
+    spans = TickSpans(span_lengths(starts, len(labels)), labels[starts], confidence, starts == 0)
     return with_content(spans, content[starts], decibels(span_means(10 ** (level_db / 10), starts)))
 
 

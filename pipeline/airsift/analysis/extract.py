@@ -105,7 +105,8 @@ def extract_features(
     samples: Iterable[Floats], shard: Shard, scorer: Scorer | None
 ) -> ShardFeatures | None:
     """`samples` start at the shard's `first_s`."""
-    chunks = _chunks(frame_blocks(samples), shard)
+    most_blocks = shard.stop_s and (shard.stop_s + HALO_S - shard.first_s) // BLOCK_S
+    chunks = _chunks(frame_blocks(samples, most_blocks), shard)
     return ShardFeatures.join(_chunk_features(frames, core, scorer) for frames, core in chunks)
 
 

@@ -10,9 +10,8 @@ from airsift.analysis.silence import SOUND, decibels
 from airsift.features.frames import Floats
 from airsift.features.names import PIECE_FEATURES
 from airsift.features.regions import region_starts
+from airsift.features.ticks import Ticks, run_starts, span_means
 from airsift.grid import CELLS_PER_S, TICKS_PER_S
-
-Ticks = NDArray[np.int64]
 
 _TICKS_PER_CELL = TICKS_PER_S // CELLS_PER_S
 
@@ -23,36 +22,30 @@ class Pieces:
     ends: Ticks
     content: NDArray[np.int8]
     level_db: Floats
-    features: dict[str, Floats]
+    means: Floats
+    """(`PIECE_FEATURES`, pieces)."""
+
+    @property
+    def features(self) -> dict[str, Floats]:
+        return dict(zip(PIECE_FEATURES, self.means, strict=True))
 
 
 def pieces_of(features: ShardFeatures, content: NDArray[np.int8]) -> Pieces:
     """They tile the ticks of `content`."""
     starts = _piece_starts(region_starts(features.rms_moments) * TICKS_PER_S, content)
     ends = np.append(starts[1:], len(content))
+    level_db = decibels(span_means(features.level[: len(content)], starts))
     means = cell_means(features.cells, starts, ends)
-    return Pieces(
-        starts,
-        ends,
-        content[starts],
-        decibels(span_means(features.level[: len(content)], starts)),
-        dict(zip(PIECE_FEATURES, means.T, strict=True)),
-    )
+    return Pieces(starts, ends, content[starts], level_db, means.T)
 
 
 def _piece_starts(regions: Ticks, content: NDArray[np.int8]) -> Ticks:
-    changes = np.flatnonzero(content[1:] != content[:-1]) + 1
-    edges = np.concatenate([[0], changes, [len(content)]])
+    edges = np.append(run_starts(content), len(content))
     regions = regions[regions < len(content)]
     after = np.searchsorted(edges, regions, side="right")
     # A sliver beside an edge has too few cells to classify.
     clear = np.minimum(regions - edges[after - 1], edges[after] - regions) >= TICKS_PER_S
     return np.union1d(edges[:-1], regions[clear & (content[regions] == SOUND)])
-
-
-def span_means(values: NDArray[np.floating], starts: Ticks) -> NDArray[np.float64]:
-    """The mean of `values` from each start to the next, or to their end."""
-    return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
 
 
 def cell_means(cells: Floats, starts: Ticks, ends: Ticks) -> Floats:

@@ -12,7 +12,7 @@ from airsift.analysis.classify import Labelled, reduce_recording, scorer_of
 from airsift.analysis.extract import ShardResult, extract_shard
 from airsift.analysis.settings import Settings
 from airsift.audio.select_track import open_programme
-from airsift.audio.shards import Shard, ShardReader
+from airsift.audio.shards import Shard, ShardReader, whole_chunks
 from airsift.audio.track import Track
 from airsift.errors import TransientError
 from airsift.models.base import Model
@@ -20,10 +20,12 @@ from airsift.models.file import model_from_bytes
 from airsift.storage.files import Watched
 from airsift.storage.retry import CredentialsError, cause_of
 
-LONGEST_SHARD_S = 2 * 3600
+LONGEST_SHARD_S = 9000
 """Bounds the work that a killed job loses, and the memory of a task."""
 SHORTEST_SHARD_S = 600
 """Less is not worth a task."""
+INDEXING_COST = 0.07
+"""Of finding where a span ends, against reading it."""
 
 Heartbeat = Callable[[float], None]
 """Called as the work moves on, with the seconds of audio that the step has decoded."""
@@ -65,13 +67,22 @@ class Splitting(NamedTuple):
     ways: int = 1
     """How many workers have nothing better to do than share this recording."""
 
-    def seconds(self, expected_s: float) -> float:
-        if self.shard_seconds:
-            return self.shard_seconds
-        if expected_s <= 1.5 * SHORTEST_SHARD_S:
-            return math.inf
-        rounds = math.ceil(expected_s / self.ways / (1.25 * LONGEST_SHARD_S))
-        return max(expected_s / (rounds * self.ways), SHORTEST_SHARD_S)
+    def lanes(self, expected_s: float) -> Iterator[tuple[int, int]]:
+        """Each lane's count of shards, and their seconds. All lanes should end together."""
+        left_s = expected_s
+        for ways in range(self.ways, 0, -1):
+            # Each lane starts once those before it are indexed, and so gets less than they do.
+            lane_s = left_s * INDEXING_COST / (1 - (1 - INDEXING_COST) ** ways)
+            even_s = max(lane_s / math.ceil(lane_s / LONGEST_SHARD_S), SHORTEST_SHARD_S)
+            seconds = whole_chunks(min(self.shard_seconds or even_s, expected_s))
+            count = max(round(lane_s / seconds), 1) if ways > 1 else math.ceil(left_s / seconds)
+            yield count, seconds
+            if (left_s := left_s - count * seconds) <= 0:
+                return
+
+    def splits(self, expected_s: float) -> bool:
+        longest_s = 1.5 * SHORTEST_SHARD_S if self.ways > 1 else LONGEST_SHARD_S
+        return expected_s > (self.shard_seconds or longest_s)
 
 
 class Long(NamedTuple):
@@ -125,7 +136,7 @@ class Labelling(Analysis):
 
 def read_unless_long(analysis: Analysis, media: Media, splitting: Splitting) -> Any:
     with media.open(analysis.track, analysis.mixes) as track:
-        if splitting.seconds(expected_s := track.length.expected_s) < expected_s:
+        if splitting.splits(expected_s := track.length.expected_s):
             return Long(track.number, expected_s)
         whole = analysis.extract(track, Shard(), media.heartbeat)
     return analysis.reduce([whole])
@@ -137,7 +148,7 @@ def read_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard
 
 
 def index_shard(analysis: Analysis, media: Media, track: int | None, shard: Shard) -> Shard | None:
-    """The shard after this one, at a tenth of the cost of reading this one."""
+    """The shard after this one, with no decoding."""
     with media.open(track, analysis.mixes) as opened:
         reader = ShardReader(opened, shard)
         reader.index()

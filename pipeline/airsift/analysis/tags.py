@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.analysis.pieces import Ticks, span_means
 from airsift.features.frames import Floats
+from airsift.features.ticks import Ticks, run_starts, span_means
 
 
 class Tags(NamedTuple):
@@ -22,8 +22,9 @@ class Tags(NamedTuple):
 def tags_of(confidence_by_tag: Mapping[str, Floats]) -> Tags:
     found = [Tags()]
     for tag, confidence in confidence_by_tag.items():
-        present = confidence > 0
-        starts = np.flatnonzero(np.diff(present, prepend=~present[0]))
+        if not (present := confidence > 0).any():
+            continue
+        starts = run_starts(present)
         ends, kept = np.append(starts[1:], len(present)), present[starts]
         means = span_means(confidence, starts).astype(np.float32)
         found.append(Tags(starts[kept], ends[kept], np.full(kept.sum(), tag), means[kept]))

@@ -23,4 +23,4 @@ def array_blocks(samples: NDArray[np.number], rate: int) -> Iterator[Block]:
     limits.check_format(rate=rate, channels=len(channels))
     for start in range(0, channels.shape[1] * (channels.size > 0), BLOCK_S * rate):
         block = channels[:, start : start + BLOCK_S * rate]
-        yield Block(start / rate, rate, downmix(list(block), [""] * len(block), rate))
+        yield Block(start / rate, rate, downmix(block, [""] * len(block), rate))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from airsift.audio import limits
 from airsift.audio.codec import Decoder
-from airsift.audio.downmix import downmix
+from airsift.audio.downmix import Channels, downmix
 from airsift.audio.joins import LONGEST_PADDING_S
 from airsift.audio.timeline import PlacedRun
 from airsift.audio.track import Track
@@ -39,7 +39,7 @@ def decoded_blocks(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Block]:
             limits.check_format(rate=frame.rate, channels=frame.layout.nb_channels)
             channels, names = channels_of(frame), [one.name for one in frame.layout.channels]
             if companions:
-                channels += [companion.beside(start_s, frame) for companion in companions]
+                channels = [*channels, *(one.beside(start_s, frame) for one in companions)]
                 names = [""] * len(channels)
             samples = downmix(channels, names, frame.rate, from_tracks=bool(companions))
             wanted = round((run.end_s - start_s) * frame.rate)
@@ -74,10 +74,10 @@ class _Companion:
         return channel
 
 
-def channels_of(frame: av.AudioFrame) -> list[NDArray[Any]]:
+def channels_of(frame: av.AudioFrame) -> Channels:
     """Views of the frame's memory. `to_ndarray` would copy it."""
     dtype, count = _SAMPLE_TYPES[frame.format.packed.name], frame.layout.nb_channels
     planes: Sequence[Any] = frame.planes
     if frame.format.is_planar:
         return [np.frombuffer(plane, dtype, frame.samples) for plane in planes]
-    return list(np.frombuffer(planes[0], dtype, frame.samples * count).reshape(-1, count).T)
+    return np.frombuffer(planes[0], dtype, frame.samples * count).reshape(-1, count).T

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ _PROBES = 512
 _LEAST_KINSHIP = 0.1
 """Of a squared correlation. Channels that are this alike carry the same programme."""
 
-Channels = Sequence[NDArray[np.number]]
+Channels = Sequence[NDArray[Any]] | NDArray[Any]
 
 
 def downmix(
@@ -59,6 +60,8 @@ def _sum(channels: Channels, weights: list[float]) -> NDArray[np.float32]:
     if not (heard := [index for index, weight in enumerate(weights) if weight]):
         return np.full(len(channels[0]), np.nan, np.float32)
     first, *others = heard
+    if isinstance(channels, np.ndarray):  # interleaved samples convert far faster all together
+        channels = list(channels.astype(np.float32, copy=False))
     mono = channels[first]
     for index in others:
         # Mostly the weights are equal in size, and one pass adds the channel.

@@ -35,9 +35,8 @@ class Shard:
         return Shard(self.stop_s, 2 * self.stop_s - self.start_s, checkpoint)
 
 
-def first_shard(seconds: float | None) -> Shard:
-    """`seconds` is rounded up to whole chunks."""
-    return Shard(0, None if seconds is None else math.ceil(seconds / CHUNK_S) * CHUNK_S)
+def whole_chunks(seconds: float) -> int:
+    return math.ceil(seconds / CHUNK_S) * CHUNK_S
 
 
 class ShardReader:

@@ -18,6 +18,7 @@ class WavHeader(NamedTuple):
     """Of the file, with the chunks that follow the audio."""
     audio_goes_on: bool
     """The bytes after the declared end are more audio, not further chunks or another file."""
+    bytes_per_s: int
 
 
 def read_wav_header(view: View) -> WavHeader | None:
@@ -25,21 +26,21 @@ def read_wav_header(view: View) -> WavHeader | None:
     head = view.peek(0, 12)
     if head[:4] not in _STARTS or head[8:] != b"WAVE":
         return None
-    start, block_bytes, size_64 = 12, 0, None
+    start, block_bytes, bytes_per_s, size_64 = 12, 0, 0, None
     for _ in range(_MOST_CHUNKS):
         name, size, field = _chunk_head(view, start)
         if name == b"fmt ":
-            block_bytes = field >> 32 & 0xFFFF
+            block_bytes, bytes_per_s = field >> 32 & 0xFFFF, field & 0xFFFFFFFF
         elif name == b"ds64":
             size_64 = field
         elif name == b"data":
             size = size if size_64 is None else size_64
             if is_placeholder(size):
-                return WavHeader(None, None, True)
+                return WavHeader(None, None, True, bytes_per_s)
             end = _end_of_chunks(view, audio_end := start + 8 + size)
             goes_on = end == audio_end and not _is_end(view, end)
             blocks = size // block_bytes if block_bytes else None
-            return WavHeader(blocks, end, goes_on)
+            return WavHeader(blocks, end, goes_on, bytes_per_s)
         if (start := start + 8 + size + size % 2) >= view.size:
             break
     return None

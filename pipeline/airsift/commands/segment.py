@@ -18,7 +18,7 @@ from airsift.analysis.settings import Settings
 from airsift.analysis.steps import Labelling, Media, index_shard, open_media, read_shard
 from airsift.audio.arrays import array_blocks
 from airsift.audio.resampler import Resampler
-from airsift.audio.shards import Shard, first_shard
+from airsift.audio.shards import Shard, whole_chunks
 from airsift.errors import RecordingError, UsageError
 from airsift.grid import CHUNK_S, SAMPLE_RATE
 from airsift.inputs.sources import Source, source_at
@@ -83,7 +83,7 @@ def tables_of(
     analysis = _labelling(read_model_bytes(model), settings, str(Location.of(model)))
     source, open_file = _source_of(recording)
     first_s = int(max(start - _MARGIN_S, 0) // CHUNK_S) * CHUNK_S
-    shard = Shard(first_s, first_shard(end + _MARGIN_S).stop_s if end < math.inf else None)
+    shard = Shard(first_s, whole_chunks(end + _MARGIN_S) if end < math.inf else None)
     try:
         if open_file:
             with open_media(open_file, source.suffix) as media:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dask.task_spec import TaskRef
 
 from airsift.analysis.steps import Long, Splitting
-from airsift.audio.shards import first_shard
+from airsift.audio.shards import Shard
 from airsift.engine.backlog import Backlog
 from airsift.engine.executor import Executor, Result
 from airsift.engine.graph import Graph
@@ -103,21 +103,18 @@ class Plan:
         job, ways = self._job.for_sources([source]), self._ways(source)
         if not job.context.decoders:
             ways = max(ways, math.ceil(long.expected_s / _LONGEST_LANE_S))
-        first = first_shard(
-            min(Splitting(self._shard_seconds, ways).seconds(long.expected_s), long.expected_s)
-        )
-        assert first.stop_s
-        count = math.ceil(long.expected_s / first.stop_s)
-        per_lane = math.ceil(count / ways)
-        graph, reads = Graph(width=math.ceil(count / per_lane)), []
-        lane: Shards | TaskRef
-        before: Shards | TaskRef
-        lane = before = Shards(source.name, first)
-        for index in range(count):
-            if index and index % per_lane == 0:
-                lane = before = graph.add(index_shards, job, source, long.track, lane, per_lane)
-            before = graph.add(read_shard, job, source, long.track, before, index == count - 1)
-            reads.append(before)
+        lanes = list(Splitting(self._shard_seconds, ways).lanes(long.expected_s))
+        graph, reads, start_s = Graph(width=len(lanes)), list[TaskRef](), 0
+        lane: Shards | TaskRef = Shards(source.name, first := Shard(0, lanes[0][1]))
+        total = sum(count for count, _ in lanes)
+        for count, seconds in lanes:
+            if start_s:
+                lane = graph.add(index_shards, job, source, long.track, lane, start_s, seconds)
+            before, start_s = lane, start_s + count * seconds
+            for _ in range(count):
+                is_last = len(reads) == total - 1
+                before = graph.add(read_shard, job, source, long.track, before, is_last)
+                reads.append(before)
         if job.checkpoint(source, first):  # then the results are only names, and tell of progress
             graph.fetch(*reads)
         graph.fetch(self._extend(graph, graph.add(reduce_shards, job, source, *reads), [source]))

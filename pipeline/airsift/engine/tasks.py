@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 from airsift.analysis import steps
@@ -113,13 +113,14 @@ def read_pack(job: Job, sources: Sequence[Source], splitting: Splitting) -> Batc
     return _batch(job, outcomes, long=long, rest=sources[len(outcomes) + len(long) :])
 
 
-def index_shards(job: Job, source: Source, track: int, before: Shards, count: int) -> Shards:
-    """Where the shard starts that lies `count` after the next."""
-    shard = before.following
-    with contextlib.suppress(RecordingError):  # the task that reads this shard will report it
-        for _ in range(count):
-            shard = shard and _decode(job, steps.index_shard, source, track, shard)
-        return Shards(source.name, shard)
+def index_shards(
+    job: Job, source: Source, track: int, before: Shards, start_s: int, seconds: int
+) -> Shards:
+    """The first shard of the lane that starts at `start_s`, from that of the lane before it."""
+    span = before.following and replace(before.following, stop_s=start_s)
+    with contextlib.suppress(RecordingError):  # the task that reads this span will report it
+        shard = span and _decode(job, steps.index_shard, source, track, span)
+        return Shards(source.name, shard and replace(shard, stop_s=start_s + seconds))
     return Shards(source.name, None, error=TransientError("it could not be cut into shards"))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,8 @@ LONG_HOP = SAMPLE_RATE // LONG_FRAMES_PER_S
 MEL_BANDS = 80
 
 _LOOKAHEAD = 3 * SHORT_HOP
+_BLOCKS_IN_A_ROW = 24
+"""Decoding, transforms and a net each run faster for not taking turns every few seconds."""
 _HANN = {hop: np.hanning(2 * hop + 1)[:-1].astype(np.float32) for hop in (SHORT_HOP, LONG_HOP)}
 _LONG_MEL = MelBank(MEL_BANDS)
 _SHORT_MEL = MelBank(40)
@@ -64,28 +67,35 @@ def frames_of(samples: NDArray[np.floating]) -> Frames:
     return Frames.join(list(frame_blocks([samples.astype(np.float32, copy=False)])))
 
 
-def frame_blocks(samples: Iterable[Floats]) -> Iterator[Frames]:
-    """`BLOCK_S` seconds of frames at a time, however the samples are cut up.
+def frame_blocks(samples: Iterable[Floats], most_blocks: int | None = None) -> Iterator[Frames]:
+    """`BLOCK_S` seconds of frames at a time, however the samples are cut up."""
+    blocks = islice(_sample_blocks(samples), most_blocks)
+    while batch := list(islice(blocks, _BLOCKS_IN_A_ROW)):
+        yield from list(map(_block_frames, batch))
+
+
+def _sample_blocks(samples: Iterable[Floats]) -> Iterator[Floats]:
+    """Each is an array of its own: whole seconds, and the lookahead.
 
     The end is mirrored up to a whole second: zeros would look like a pause.
     """
-    block = BLOCK_S * SAMPLE_RATE
-    waiting = np.empty(0, np.float32)
+    step = BLOCK_S * SAMPLE_RATE
+    block, filled = np.empty(step + _LOOKAHEAD, np.float32), 0
     for arrived in samples:
-        waiting = np.concatenate([waiting, arrived])
-        while len(waiting) >= block + _LOOKAHEAD:
-            yield _block_frames(waiting[: block + _LOOKAHEAD])
-            waiting = waiting[block:]
-    if len(waiting):
-        waiting = np.pad(waiting, (0, -len(waiting) % SAMPLE_RATE + _LOOKAHEAD), "symmetric")
-        for start in range(0, len(waiting) - _LOOKAHEAD, block):
-            yield _block_frames(waiting[start : start + block + _LOOKAHEAD])
+        while taken := min(len(arrived), len(block) - filled):
+            block[filled : (filled := filled + taken)], arrived = arrived[:taken], arrived[taken:]
+            if filled == len(block):
+                full, block, filled = block, np.empty_like(block), _LOOKAHEAD
+                block[:filled] = full[step:]
+                yield full
+    if filled:
+        rest = np.pad(block[:filled], (0, -filled % SAMPLE_RATE + _LOOKAHEAD), "symmetric")
+        yield from (rest[at : at + len(block)].copy() for at in range(0, filled, step))
 
 
 def _block_frames(samples: Floats) -> Frames:
-    """`samples` is whole seconds and the lookahead."""
     hops = (len(samples) - _LOOKAHEAD) // SHORT_HOP
-    samples = samples - _row_means(samples.reshape(-1, SHORT_HOP)).mean()
+    samples -= _row_means(samples.reshape(-1, SHORT_HOP)).mean()
     by_hop = samples.reshape(-1, SHORT_HOP)
     power_10ms = np.vecdot(by_hop, by_hop) / SHORT_HOP
     energy_20ms = short_term.frame_energy(power_10ms)

@@ -74,16 +74,21 @@ def spectral_rolloff(spectra: Spectra) -> Floats:
     magnitudes = spectra.magnitudes[:-1]
     rows = np.arange(len(magnitudes))
     wanted = (ROLLOFF_SHARE * spectra.sums[:-1])[:, None] - magnitudes @ _SUM_BEFORE_GROUP
-    group = np.maximum(np.count_nonzero(wanted > 0, axis=1) - 1, 0)
+    group = np.maximum(_count_true(wanted > 0), 1) - 1
     in_group = magnitudes[:, :-1].reshape(len(rows), -1, _GROUP)[rows, group] @ _SUM_UP_TO_BIN
-    return _HZ[group * _GROUP + np.count_nonzero(in_group < wanted[rows, group, None], axis=1)]
+    return _HZ[group * _GROUP + _count_true(in_group < wanted[rows, group, None])]
+
+
+def _count_true(rows: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Up to 255 in each row. On short rows `einsum` is several times faster than `sum`."""
+    return np.einsum("ij->i", rows.view(np.uint8))
 
 
 def zero_crossing_rate(samples: Floats, frames: int) -> Floats:
     """Sign changes per sample, in 20 ms frames."""
     negative = samples[: (frames + 1) * SHORT_HOP + 1] < 0
-    changes = (negative[1:] != negative[:-1]).view(np.uint8).reshape(-1, SHORT_HOP)
-    per_hop = changes.sum(axis=1, dtype=np.uint8).astype(np.float32)
+    changes = (negative[1:] != negative[:-1]).reshape(-1, SHORT_HOP)
+    per_hop = _count_true(changes).astype(np.float32)
     # A frame's last change is with the first sample after it.
     return (per_hop[:-1] + per_hop[1:] - changes[1:, -1]) / (2 * SHORT_HOP)
 

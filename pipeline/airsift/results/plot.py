@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit
 
-from airsift.analysis.pieces import span_means
 from airsift.analysis.settings import Settings
 from airsift.commands.segment import checked_end, shown, tables_of
 from airsift.errors import UsageError
+from airsift.features.ticks import span_means
 from airsift.results.colours import COLOURS
 from airsift.storage.locations import PathOrUrl
 from airsift.tables.reading import open_tables

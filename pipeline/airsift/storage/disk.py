@@ -6,6 +6,13 @@ import shutil
 from collections.abc import Iterator
 
 
+def read(path: str, start: int, end: int | None) -> bytes:
+    with open(path, "rb") as file:
+        if start:
+            file.seek(start)
+        return file.read(None if end is None else end - start)
+
+
 def write(path: str, data: bytes) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     unfinished = _temporary(path)

@@ -186,6 +186,8 @@ class Location:
         return dict(sorted((name, size) for name, size in below if recursive or "/" not in name))
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
+        if self.is_local:  # fsspec would take longer than the disk
+            return retry(lambda: disk.read(self.path, start or 0, end), briefly=self.fails_fast)
         return self._look(lambda fs, path: fs.cat_file(path, start=start, end=end))
 
     def open(self) -> BinaryIO:

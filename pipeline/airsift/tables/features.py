@@ -22,17 +22,11 @@ SCHEMA = pa.schema([*SPAN, ("content", pa.string()), *((n, pa.float32()) for n i
 
 
 def columns(recordings: pa.Table, owners: Owners, labelled: Sequence[Labelled]) -> dict[str, Any]:
-    per_recording = [
-        vars(one.pieces)
-        | one.pieces.features
-        | {"speech_score": one.speech, "music_score": one.music}
-        for one in labelled
-    ]
-    names = ("starts", "ends", "content", *_NUMBERS)
-    joined = {name: np.concatenate([one[name] for one in per_recording]) for name in names}
-    starts, ends = joined.pop("starts"), joined.pop("ends")
-    joined["content"] = pa.array(_CONTENT_NAMES).take(joined["content"] % len(_CONTENT_NAMES))
-    return tiling_spans(recordings, owners, ends - starts, starts == 0) | joined
+    each = ((*vars(one.pieces).values(), one.speech, one.music) for one in labelled)
+    starts, ends, content, level_db, means, *scores = map(np.hstack, zip(*each, strict=True))
+    numbers = dict(zip(_NUMBERS, (level_db, *means, *scores), strict=True))
+    numbers["content"] = pa.array(_CONTENT_NAMES).take(content % len(_CONTENT_NAMES))
+    return tiling_spans(recordings, owners, ends - starts, starts == 0) | numbers
 
 
 def stored_pieces(features: pa.Table) -> Pieces:
@@ -45,5 +39,5 @@ def stored_pieces(features: pa.Table) -> Pieces:
         ends=np.maximum(ends, starts + 1),
         content=np.where(codes == len(LABEL_NAMES), SOUND, codes).astype(np.int8),
         level_db=features["level_db"].to_numpy(),
-        features={name: features[name].to_numpy() for name in PIECE_FEATURES},
+        means=np.array([features[name].to_numpy() for name in PIECE_FEATURES]),
     )

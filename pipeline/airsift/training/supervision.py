@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from airsift.analysis.classify import classify_pieces, reduce_recording
 from airsift.analysis.extract import ShardResult
-from airsift.analysis.pieces import Pieces, pieces_of, span_means
+from airsift.analysis.pieces import Pieces, pieces_of
 from airsift.analysis.segments import segments_of
 from airsift.analysis.settings import Settings
 from airsift.analysis.silence import SOUND, tick_content, tick_count
@@ -16,6 +16,7 @@ from airsift.errors import RecordingError
 from airsift.features.castan import castan_features
 from airsift.features.frames import Floats, Frames
 from airsift.features.names import CASTAN_FEATURES
+from airsift.features.ticks import span_means
 from airsift.grid import TICKS_PER_S
 from airsift.labels import Label
 from airsift.models.base import Model, PieceModel, Scores
@@ -104,7 +105,7 @@ class AnnotatedFeatures:
 
     def __sizeof__(self) -> int:
         features = self.result and self.result.features
-        arrays = [*self.pieces.features.values(), *(vars(features).values() if features else ())]
+        arrays = [self.pieces.means, *(vars(features).values() if features else ())]
         return sum(array.nbytes for array in arrays)
 
 

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.features.frames import Floats
-from airsift.models.net.layers import HIDDEN_LAYERS
+from airsift.models.net.layers import HIDDEN_LAYERS, Layer
 
 RANGES_SHAPE = (len(HIDDEN_LAYERS), 2)
 """For each layer, the largest size of its convolution's result, and of its output."""
 INPUT_RANGE = 6.5
+PAIRED = Layer(4, HIDDEN_LAYERS[0].outputs, (2, 4), (1, 2), (0, 1))
+"""The first layer, on padded pairs of bands: onnxruntime's fast convolution needs four channels."""
 
 _LARGEST_WEIGHT = 63  # without VNNI, a sum of two products of full bytes overflows 16 bits
 
@@ -35,9 +37,11 @@ def eight_bit_tensors(weights: Mapping[str, Floats], ranges: Floats) -> dict[str
     tensors: dict[str, NDArray[Any]] = {"input_step": np.array(step)}
     for index, (layer, (convolved, output)) in enumerate(zip(HIDDEN_LAYERS, ranges, strict=True)):
         kernel, scales = quantised_kernel(weights[f"weight{index}"])
+        if index == 0:  # the place within a pair joins the channels
+            kernel = np.concatenate([kernel[:, :, 0::2], kernel[:, :, 1::2]], axis=1)
         bias = weights[f"bias{index}"].astype(np.float64) / (step * scales)
         step = np.float32(output / 255)
-        tensors |= {f"weight{index}": kernel, f"scale{index}": scales}
+        tensors |= {f"weight{index}": kernel.swapaxes(2, 3).copy(), f"scale{index}": scales}
         tensors[f"bias{index}"] = np.round(bias).clip(-(2**30), 2**30).astype(np.int32)
         tensors[f"step{index}"] = np.array(step)
         if layer.residual:

@@ -9,11 +9,11 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from airsift.features.frames import MEL_BANDS
 from airsift.models.net import whisper
+from airsift.models.net.eight_bit import PAIRED
 from airsift.models.net.layers import EMBEDDING_LAYER, HIDDEN_LAYERS, Layer, weight_shapes
 from airsift.models.net.runtime import GRAPHS
 
 _NET_INPUT = {"input": [1, 2, "frames", MEL_BANDS]}
-_BANDS_FIRST = [0, 1, 3, 2]
 
 
 class _Graph:
@@ -26,7 +26,7 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def constant(self, value: np.generic) -> str:
+    def constant(self, value: Any) -> str:
         name = f"constant{len(self.tensors)}"
         self.tensors.append(numpy_helper.from_array(np.array(value), name))
         return name
@@ -56,7 +56,7 @@ def _net() -> bytes:
     """For a net without ranges, as releases 0.1.0 and 0.2.0 wrote them."""
     graph, hidden = _Graph(), []
     graph.declare(weight_shapes(HIDDEN_LAYERS))
-    signal = graph.apply("Transpose", "input", perm=_BANDS_FIRST)
+    signal = graph.apply("Transpose", "input", perm=[0, 1, 3, 2])
     for index, layer in enumerate(HIDDEN_LAYERS):
         convolved = graph.apply("Conv", signal, f"weight{index}", f"bias{index}", **_reach(layer))
         signal = graph.apply("Add", convolved, signal) if layer.residual else convolved
@@ -65,7 +65,10 @@ def _net() -> bytes:
 
 
 def _net_8_bit() -> bytes:
-    """A signal is its bytes, its step and its zero. A zero of 0 cuts off as a ReLU does."""
+    """A signal is its bytes, its step and its zero. A zero of 0 cuts off as a ReLU does.
+
+    Time comes before bands, as in the input: turning that would cost a fifth of the time.
+    """
     graph, hidden = _Graph(), []
     signed, unsigned = graph.constant(np.uint8(128)), graph.constant(np.uint8(0))
 
@@ -75,16 +78,21 @@ def _net_8_bit() -> bytes:
 
     coding = step("input_step"), signed
     values = graph.apply("QuantizeLinear", "input", *coding)
-    signal = graph.apply("Transpose", values, perm=_BANDS_FIRST), *coding
-    for index, layer in enumerate(HIDDEN_LAYERS):
+    values = graph.apply("Pad", values, graph.constant([0, 0, 0, 1] * 2), signed)
+    values = graph.apply("Transpose", values, perm=[0, 2, 3, 1])
+    values = graph.apply("Reshape", values, graph.constant([1, 0, -1, PAIRED.inputs]))
+    signal = graph.apply("Transpose", values, perm=[0, 3, 1, 2]), *coding
+    for index, layer in enumerate((PAIRED, *HIDDEN_LAYERS[1:])):
         weight, scale, bias = (f"{name}{index}" for name in ("weight", "scale", "bias"))
-        graph.declare({weight: (layer.outputs, layer.inputs, *layer.kernel)}, TensorProto.INT8)
+        shape = layer.outputs, layer.inputs, *layer.kernel[::-1]
+        graph.declare({weight: shape}, TensorProto.INT8)
         graph.declare({scale: (layer.outputs,)})
         graph.declare({bias: (layer.outputs,)}, TensorProto.INT32)
         kernel = weight, scale, graph.constant(np.int8(0))
         coding = step(f"step{index}"), unsigned
         branch = (step(f"branch_step{index}"), signed) if layer.residual else coding
-        values = graph.apply("QLinearConv", *signal, *kernel, *branch, bias, **_reach(layer))
+        reach = {name: axes[::-1] for name, axes in _reach(layer).items()}
+        values = graph.apply("QLinearConv", *signal, *kernel, *branch, bias, **reach)
         if layer.residual:
             terms = values, *branch, *signal
             values = graph.apply("QLinearAdd", *terms, *coding, domain="com.microsoft")

@@ -80,7 +80,7 @@ class Net(FrameModel):
     def _run(self, mel: Floats) -> tuple[Floats, Floats]:
         """Each tick's scores, and its values in `EMBEDDING_LAYER`."""
         inputs = {"input": net_input(mel[None]).swapaxes(2, 3)}
-        hidden, last = (one[0, :, 0].T for one in self._session.run(None, inputs))
+        hidden, last = (one.reshape(one.shape[1], -1).T for one in self._session.run(None, inputs))
         head = len(HIDDEN_LAYERS)
         kernel = self.weights[f"weight{head}"][:, :, 0, 0].astype(np.float32)
         return last @ kernel.T + self.weights[f"bias{head}"], hidden

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from airsift.features.ticks import run_starts, span_lengths, span_means
 from airsift.models.base import Prediction
 
 
@@ -32,11 +33,13 @@ def viterbi(
     `switch_cost` is not negative: one number, or (n,) costs of a switch just before each tick.
     """
     ticks = len(log_odds)
+    if not (log_odds > 0).any():  # as for most tags in most recordings
+        return np.zeros(ticks, bool)
     costs = np.broadcast_to(np.asarray(switch_cost, np.float32), ticks)
     lead = np.fromiter(_leads(np.asarray(log_odds, np.float32), costs), np.float32, ticks)
     # A tick whose lead exceeds the next switch's cost is settled whatever follows;
     # any other takes the state of the tick after it.
-    settled = np.flatnonzero(np.append(np.abs(lead[:-1]) > costs[1:], True)[:ticks])
+    settled = np.flatnonzero(np.append(np.abs(lead[:-1]) > costs[1:], True))
     return np.repeat(lead[settled] > 0, np.diff(settled, prepend=-1))
 
 
@@ -50,10 +53,8 @@ def _leads(log_odds: NDArray[np.float32], costs: NDArray[np.float32]) -> Iterato
 
 def run_means(values: NDArray[np.floating], path: NDArray[Any]) -> NDArray[np.float32]:
     """(n,) the mean of `values` over the run of equal `path` that each tick lies in."""
-    starts = np.flatnonzero(np.diff(path, prepend=~path[:1]))
-    lengths = np.diff(starts, append=len(path))
-    means = np.add.reduceat(values, starts, dtype=np.float64) / lengths
-    return np.repeat(means.astype(np.float32), lengths)
+    means = span_means(values, starts := run_starts(path), np.float64)
+    return means.astype(np.float32).repeat(span_lengths(starts, len(path)))
 
 
 def sigmoid(log_odds: NDArray[np.floating]) -> NDArray[np.float32]:
