@@ -12,19 +12,8 @@ from airsift.audio import limits
 from airsift.audio.container import BROADCAST_STREAMS, Opened, format_of
 from airsift.audio.signatures import ogg_granules
 
-_GUESSED = (
-    *BROADCAST_STREAMS,
-    "mp3",
-    "aac",
-    "ac3",
-    "eac3",
-    "dts",
-    "loas",
-    "amr",
-    "asf",
-    "ogg",
-    "nut",
-)
+_GUESSED = {"mp3", "aac", "ac3", "eac3", "dts", "loas", "amr", "asf", "ogg", "nut"}
+_GUESSED.update(BROADCAST_STREAMS)
 """FFmpeg takes their length from their size or their last timestamp, at least when they are cut."""
 _LONGEST_LEAD_IN_MULTIPLEX_S = 60.0
 _LONGEST_OGG_PAGE_S = 60.0

@@ -145,9 +145,8 @@ class Link:
                 ):
                     with contextlib.closing(other):
                         first = next(other.demuxed(other.stream), None)
-                        if first and other.view.in_file(first.pos or 0) < self.view.in_file(
-                            packet.pos
-                        ):
+                        here = self.view.in_file(packet.pos)
+                        if first and other.view.in_file(first.pos or 0) < here:
                             return
                 position, pts = packet.pos, packet.pts
             yield packet

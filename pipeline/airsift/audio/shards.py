@@ -70,10 +70,8 @@ class ShardReader:
 
     def _runs(self) -> Iterator[PlacedRun]:
         for run in self._timeline:
-            self._reached_s, self._packet_s = (
-                run.end_s,
-                (run.end_s - run.start_s) / len(run.packets),
-            )
+            self._reached_s = run.end_s
+            self._packet_s = (run.end_s - run.start_s) / len(run.packets)
             yield run
 
     @property

@@ -1,6 +1,7 @@
 """The command line. Each command is a thin wrapper over the Python function of the same name."""
 
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -53,6 +54,8 @@ def main() -> None:
     log.propagate = False
     if sys.argv[1:2] in (["label"], ["relabel"], ["demo"]):
         sys.meta_path.insert(0, WithoutPandas())
+        # Arrow's own allocator keeps some 40 MiB that writing a part has freed.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     stop_on_sigterm()
     try:
         app(prog_name="airsift")

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import airsift
 from airsift.demo import DEMO_RECORDING
+from airsift.storage.redaction import for_terminal
 
 if TYPE_CHECKING:
     from airsift.commands.summary import Summary
@@ -145,7 +146,7 @@ def forget(
     """Remove recordings from the tables, and print their names. No audio is touched."""
     found = airsift.forget(out, patterns or (), gone=gone, dry_run=dry_run)
     for name in found.recordings:
-        print(name if name.isprintable() else repr(name))
+        print(for_terminal(name))
     verb = "Would forget" if dry_run else "Forgot"
     lines = [f"{verb} {len(found.recordings):,} recording{'s' * (len(found.recordings) != 1)}."]
     lines += [f"Kept {count:,}: {reason}." for reason, count in list(found.in_doubt.items())[:10]]

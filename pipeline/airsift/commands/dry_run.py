@@ -30,26 +30,22 @@ class Forecast:
     skipped: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        counts = (
-            f"{getattr(self, name):,} {name}"
-            for name in ("new", "changed", "moved", "done", "gone")
-        )
-        minutes = self.estimated_s / 60
-        time = (
-            f"{minutes / 60:,.1f} h"
-            if minutes > 90
-            else f"{minutes:.0f} min"
-            if minutes > 2
-            else f"{self.estimated_s:.0f} s"
-        )
+        names = "new", "changed", "moved", "done", "gone"
+        counts = (f"{getattr(self, name):,} {name}" for name in names)
         skipped = skipped_text(self.skipped)
         lines = [
             f"Recordings: {', '.join(counts)}",
-            f"To read: {self.bytes / 1e6:,.1f} MB, in about {time}",
+            f"To read: {self.bytes / 1e6:,.1f} MB, in about {_in_words(self.estimated_s)}",
             f"Skipped: {skipped}" * bool(skipped),
             "Nothing was written.",
         ]
         return "\n".join(filter(None, lines))
+
+
+def _in_words(seconds: float) -> str:
+    if seconds > 90 * 60:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds > 120 else f"{seconds:.0f} s"
 
 
 def forecast(

@@ -59,7 +59,7 @@ def forget(
             in_doubt.update(doubtful[name] for name in names if name in doubtful)
             names = [name for name in names if name in withdrawn]
         if not dry_run:
-            executor = stack.enter_context(Cluster(None, None, None, None).open())
+            executor = stack.enter_context(Cluster().open())
             with Committer(output, executor, merge=False) as committer:
                 committer.add(Change(edits=[(part_of[name], name, None) for name in names]))
     return Forgotten(names, dict(in_doubt))

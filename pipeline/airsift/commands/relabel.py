@@ -55,15 +55,8 @@ def relabel(
     _check_can_relabel(source, chosen)
     with contextlib.ExitStack() as stack:
         executor = stack.enter_context(Cluster(workers, scheduler, client, dashboard).open())
-        stack.enter_context(
-            writing(
-                output,
-                chosen,
-                settings,
-                source.air_time_rules(),
-                relabel_of=str(origin).rstrip("/"),
-            )
-        )
+        rules, name = source.air_time_rules(), str(origin).rstrip("/")
+        stack.enter_context(writing(output, chosen, settings, rules, relabel_of=name))
         # Parts whose origin has since been rewritten go first, so that no recording is there twice.
         parts = {part.name: part for part in source.parts}
         output.commit([], [part for part in output.snapshot.parts if part.origin not in parts])
@@ -81,12 +74,8 @@ def relabel(
                 committer.add(Change(result.value[0]))
                 tally.add(result.value[1])
                 done += 1
-                expected = tally.recordings * len(to_do) // done
-                view.show(
-                    Progress(
-                        tally.recordings, expected, tally.failed, tally.hours, done / len(to_do)
-                    )
-                )
+                expected, share = tally.recordings * len(to_do) // done, done / len(to_do)
+                view.show(Progress(tally.recordings, expected, tally.failed, tally.hours, share))
     summary = Summary(
         out=str(output.location),
         elapsed_s=time.monotonic() - started_at,
@@ -99,9 +88,7 @@ def relabel(
 
 
 def _check_can_relabel(source: Snapshot, chosen: ChosenModel) -> None:
-    if lacking := [
-        p.name for p in source.parts if not {"recordings", "features"} <= p.files.keys()
-    ]:
+    if lacking := [p.name for p in source.parts if {"recordings", "features"} - p.files.keys()]:
         raise UsageError(
             f"{source.out}: a table lacks {lacking[0]}, so there is nothing to relabel from. "
             "Run `airsift label` with the model instead."

@@ -132,9 +132,8 @@ def _read_samples(analysis: Labelling, samples: np.ndarray, rate: int, shard: Sh
     resampler = Resampler(shard.first_s)
     blocks = (block for block in array_blocks(samples, rate) if block.start_s >= shard.first_s)
     features = extract_features(resampler.resample(blocks), shard, scorer_of(analysis.model))
-    return ShardResult(
-        None, features, min(resampler.end_s, shard.stop_s or math.inf), [], None, None
-    )
+    end_s = min(resampler.end_s, shard.stop_s or math.inf)
+    return ShardResult(None, features, end_s, [], None, None)
 
 
 def _source_of(recording: Any) -> tuple[Source, Any]:
@@ -147,6 +146,5 @@ def _source_of(recording: Any) -> tuple[Source, Any]:
     if isinstance(recording, io.TextIOBase):
         raise UsageError('The file is open as text. Open it with "rb".')
     file = recording if recording.seekable() else io.BytesIO(recording.read())
-    return source_at(str(getattr(recording, "name", "the file"))), lambda: contextlib.nullcontext(
-        file
-    )
+    name = str(getattr(recording, "name", "the file"))
+    return source_at(name), lambda: contextlib.nullcontext(file)

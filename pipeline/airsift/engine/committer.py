@@ -133,10 +133,8 @@ class Committer:
         self, groups: list[list[Part]], edits: dict[int, Edits], obsolete: Sequence[Location] = ()
     ) -> None:
         """Each group becomes one part. In the same commit, the rows that they replace go."""
-        merges, edited = (
-            [group for group in groups if len(group) > 1],
-            {at: self._earlier.pop(at) for at in edits},
-        )
+        merges = [group for group in groups if len(group) > 1]
+        edited = {at: self._earlier.pop(at) for at in edits}
         graph = Graph()
         graph.fetch(*(graph.add(rewrite, self._out, [edited[at]], edits[at]) for at in edits))
         graph.fetch(*(graph.add(rewrite, self._out, group, {}) for group in merges))

@@ -53,13 +53,9 @@ def region_lengths(moments: NDArray[np.float64]) -> NDArray[np.uint8]:
 def region_starts(moments: NDArray[np.float64]) -> NDArray[np.int64]:
     """The second at which each region starts, once neighbouring short regions are merged."""
     hour = 3600  # at a time, so that a week-long recording needs no more memory than a short one
-    lengths = [
-        length
-        for start in range(0, len(moments), hour)
-        for length in region_lengths(moments[start : start + hour + LONGEST_REGION_S])[
-            :hour
-        ].tolist()
-    ]
+    lengths: list[int] = []
+    for start in range(0, len(moments), hour):
+        lengths += region_lengths(moments[start : start + hour + LONGEST_REGION_S])[:hour].tolist()
     starts: list[int] = []
     second, merging = 0, False
     while second < len(lengths):

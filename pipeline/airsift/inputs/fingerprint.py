@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from airsift.errors import UsageError
 from airsift.inputs.sources import Source
-from airsift.storage.locations import Location
-from airsift.storage.retry import CredentialsError, in_parallel
+from airsift.storage.locations import Location, is_url
+from airsift.storage.retry import CredentialsError, on_each
 from airsift.storage.s3 import AwsSettings
 
 # The tables store fingerprints, so none of these may change.
@@ -34,8 +34,7 @@ def with_fingerprints(sources: Sequence[Source], aws: AwsSettings) -> list[Sourc
         except (OSError, UsageError):
             return source
 
-    is_local = all(source.location.is_local for source in sources)
-    return list(map(completed, sources)) if is_local else in_parallel(completed, sources)
+    return list(on_each(completed, sources, lambda source: is_url(source.name)))
 
 
 def _fingerprint(location: Location, size: int) -> str:

@@ -19,12 +19,11 @@ from airsift.inputs.sources import (
     split_member,
 )
 from airsift.inputs.walk import Found, Walker, glob_matcher, is_listed, look_up
-from airsift.storage.locations import Location, split_chain
-from airsift.storage.retry import in_parallel
+from airsift.storage.locations import Location, is_url, split_chain
+from airsift.storage.retry import on_each
 from airsift.storage.stores import FOR_INPUT
 
 _MAGIC = re.compile(r"[*?\[]")
-_LOOK_UPS_AT_ONCE = 256
 
 
 class _Input(NamedTuple):
@@ -111,20 +110,15 @@ class Listing:
             yield look_up(one.location)
 
     def _listed_in(self, manifest: Location, timezone: str | None) -> Iterator[Found]:
-        rows = read_manifest(manifest, timezone)
         says_on_air = any(manifest_has(manifest, column) for column in OnAir._fields)
-        while batch := list(itertools.islice(rows, _LOOK_UPS_AT_ONCE)):
-            files = [Location(file) for file, _ in batch]
-            found = map(look_up, files) if files[0].is_local else in_parallel(look_up, files)
-            for (path, source), (_, on_air) in zip(found, batch, strict=True):
-                source = source._replace(on_air=on_air) if says_on_air else source
-                if source.size and archive_kind(source.name):
-                    yield from (
-                        (p, s._replace(on_air=source.on_air))
-                        for p, s in self.walker.members(path, source)
-                    )
-                else:
-                    yield path, source
+        for (path, source), on_air in on_each(
+            lambda row: (look_up(Location(row[0])), row[1] if says_on_air else None),
+            read_manifest(manifest, timezone),
+            lambda row: is_url(row[0]),
+        ):
+            is_archive = source.size and archive_kind(source.name)
+            found = self.walker.members(path, source) if is_archive else [(path, source)]
+            yield from ((path, source._replace(on_air=on_air)) for path, source in found)
 
     def _check_pattern(self, pattern: PathPattern) -> None:
         example = None

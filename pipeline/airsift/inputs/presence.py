@@ -8,9 +8,7 @@ from airsift.errors import UsageError
 from airsift.inputs.sources import unescaped
 from airsift.inputs.walk import ABSENT, look_up
 from airsift.storage.locations import Location, is_url
-from airsift.storage.retry import CredentialsError, in_parallel
-
-_AT_ONCE = 256
+from airsift.storage.retry import CredentialsError, on_each
 
 
 class Presence:
@@ -21,13 +19,7 @@ class Presence:
 
     def of(self, names: Sequence[str]) -> list[bool | None]:
         """For each: whether it is there, or None if its store does not tell."""
-        found: list[bool | None] = []
-        for first in range(0, len(names), _AT_ONCE):
-            some = names[first : first + _AT_ONCE]
-            found += (
-                in_parallel(self._one, some) if any(map(is_url, some)) else map(self._one, some)
-            )
-        return found
+        return list(on_each(self._one, names, is_url))
 
     def _one(self, name: str) -> bool | None:
         store = "/".join(name.split("/")[:3]) if is_url(name) else None

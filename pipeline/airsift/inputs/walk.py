@@ -106,11 +106,10 @@ class Walker:
         for entry in entries:
             if steps and not fnmatch.fnmatchcase(entry.name, steps[0]):
                 continue
-            inner = (
-                os.path.realpath(entry) if entry.is_symlink() else os.path.join(real, entry.name)
-            )
-            if not os.path.isdir(entry) if entry.is_symlink() else not entry.is_dir():
-                if entry.is_symlink() or entry.is_file():
+            is_link = entry.is_symlink()
+            inner = os.path.realpath(entry) if is_link else os.path.join(real, entry.name)
+            if not (os.path.isdir(entry) if is_link else entry.is_dir()):
+                if is_link or entry.is_file():
                     yield f"{path}/{entry.name}", local_source(inner)
                 else:
                     self.skipped["not files"] += 1
@@ -156,22 +155,18 @@ def is_listed(below: str) -> bool:
 def look_up(location: Location) -> Found:
     """One named file. If it cannot be found, the source says why."""
     full = location.as_input().resolved()
+    absent = source_at(full.text, None, ABSENT)
     try:
         if full.is_local:
             found = location.path, local_source(full.text)
         else:
-            details = full.info()
-            source = (
-                source_from(full.text, details) if details else source_at(full.text, None, ABSENT)
-            )
+            source = source_from(full.text, details) if (details := full.info()) else absent
             found = _shown(source), source
         if found[1].size is None and (parts := split_member(full.text)):
             archive = look_up(replace(full, text=parts[0]))[1]
             if archive.size is not None and (archive.location.info() or {}).get("type") == "file":
                 details = _packed(archive, parts[1]).info()
-                return found[0], _member(archive, parts[1], details) if details else source_at(
-                    full.text, None, ABSENT
-                )
+                return found[0], _member(archive, parts[1], details) if details else absent
         return found
     except CredentialsError:
         raise

@@ -23,14 +23,13 @@ class Mirror:
     @classmethod
     def of(cls, db: DuckDBPyConnection, root: PathOrUrl | None = None) -> "Mirror":
         """By default, below the deepest folder that holds every recording, selected or not."""
-        [ends] = db.sql("SELECT min(recording), max(recording) FROM internal.recordings").fetchall()
+        [ends] = db.sql("SELECT min(#1), max(#1) FROM internal.every_recording").fetchall()
         pairs = zip(*((end or "").split("/")[:-1] for end in ends), strict=False)
         shared = "".join(f"{part}/" for part, _ in takewhile(lambda p: p[0] == p[1], pairs))
         if root is None:
             return cls(shared)
-        folder = (place.path if (place := Location.of(root)).is_local else str(place)).rstrip(
-            "/"
-        ) + "/"
+        place = Location.of(root)
+        folder = (place.path if place.is_local else str(place)).rstrip("/") + "/"
         if not shared.startswith(folder):
             raise UsageError(f"--root {folder} does not hold all recordings. {shared} does.")
         return cls(folder)

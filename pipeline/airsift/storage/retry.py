@@ -4,8 +4,9 @@ import errno
 import logging
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from airsift.errors import AirsiftError
@@ -18,6 +19,7 @@ RETRY_TIMEOUT_S = 150.0
 """How long a store may stay away before a read or write is given up."""
 BRIEF_TIMEOUT_S = 4.0
 REQUESTS_AT_ONCE = 16
+_ITEMS_AT_ONCE = 256
 
 _LASTING_ERRORS = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError)
 _FULL_CODES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
@@ -107,6 +109,15 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, FileNotFoundError) and not error.strerror:
         return f"not found ({without_secrets(str(error))})"
     return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
+
+
+def on_each(
+    action: Callable[[T], U], items: Iterable[T], is_remote: Callable[[T], object]
+) -> Iterator[U]:
+    """As a stream and in order. A disk answers sooner than threads could share out the work."""
+    waiting = iter(items)
+    while some := list(islice(waiting, _ITEMS_AT_ONCE)):
+        yield from in_parallel(action, some) if any(map(is_remote, some)) else map(action, some)
 
 
 def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:

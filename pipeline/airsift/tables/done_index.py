@@ -108,12 +108,8 @@ class DoneIndex:
         return bool(self._contents[row])
 
     def seconds_per_byte(self) -> float | None:
-        size = self._sizes[~self._failed].sum()
-        return (
-            Tally.of(self._rows.filter(~self._failed), failed_names=[]).hours * 3600 / size
-            if size
-            else None
-        )
+        hours = Tally.of(self._rows.filter(~self._failed), failed_names=[]).hours
+        return hours * 3600 / size if (size := self._sizes[~self._failed].sum()) else None
 
     @cached_property
     def _known_sizes(self) -> set[int]:

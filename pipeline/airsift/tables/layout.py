@@ -10,6 +10,7 @@ from airsift.tables.registry import SCHEMAS
 CONTROL = "_airsift"
 SETTINGS = f"{CONTROL}/settings.json"
 MODEL = f"{CONTROL}/model.airsift"
+CATALOGUE = f"{CONTROL}/catalogue"
 LOG = f"{CONTROL}/log"
 LOCKS = f"{CONTROL}/lock"
 STAGING = f"{CONTROL}/staging"

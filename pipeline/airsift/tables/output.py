@@ -14,6 +14,7 @@ from airsift.storage.locations import Location
 from airsift.storage.retry import cause_of, in_parallel
 from airsift.storage.stores import FOR_OUT
 from airsift.tables import layout
+from airsift.tables.catalogue import update_catalogue
 from airsift.tables.damage import find_damage, salvage
 from airsift.tables.lease import Lease
 from airsift.tables.parts import Part
@@ -61,6 +62,7 @@ class Output:
             yield
             in_parallel(self._sweep, (layout.STAGING, layout.SHARDS))
             self._expire()
+            update_catalogue(self.snapshot)
             state = "finished"
         except Exception as error:
             if self.lease.is_lost():  # whatever failed, that is the cause

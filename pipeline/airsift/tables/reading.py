@@ -63,10 +63,7 @@ def _from_folders(out: Location) -> Snapshot:
         return Snapshot(out, parts=parts)
     check_version(settings.pop("format_version"), out)
     advice = "Delete it and run the job again: what it was committing is labelled anew."
-    journal = _document(out / layout.JOURNAL, {"add", "remove"}, advice) or {
-        "add": [],
-        "remove": [],
-    }
+    journal = _document(out / layout.JOURNAL, {"add", "remove"}, advice) or defaultdict(list)
     found = table_folders(out)
     for path, size in (out / layout.STAGING).files().items():
         name, _, table = path.rpartition(".")

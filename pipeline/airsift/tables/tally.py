@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from airsift.analysis.damage import IN_DOUBT
 from airsift.labels import SHOWN_LABELS
+from airsift.storage.redaction import for_terminal
 from airsift.tables.snapshot import Snapshot
 
 _NUMBER = re.compile(r"(?<![\w-])\d[\d,.]*")
@@ -33,10 +34,8 @@ class Tally:
     @classmethod
     def of(cls, recordings: pa.Table, *, failed_names: Sequence[str] | None = None) -> "Tally":
         """`failed_names` stands in for the `recording` column."""
-        statuses = {
-            c["values"]: c["counts"] for c in recordings["status"].value_counts().to_pylist()
-        }
-        tally = cls(ok=statuses.get("ok", 0), partial=statuses.get("partial", 0))
+        ok, partial = (pc.sum(pc.equal(recordings["status"], one)) for one in ("ok", "partial"))
+        tally = cls(ok=ok.as_py() or 0, partial=partial.as_py() or 0)
         tally.in_doubt = pc.sum(pc.match_substring(recordings["error"], IN_DOUBT)).as_py() or 0
         for label in SHOWN_LABELS:
             if f"{label}_s" in recordings.column_names:
@@ -88,7 +87,7 @@ class Tally:
             lines += [f"  {count:>7,}  {cause}" for cause, count in self.causes.most_common(10)]
         if self.failures:
             lines += ["Failed, for example:" if self.failed > len(self.failures) else "Failed:"]
-            lines += [f"  {_printable(name)}: {error}" for name, error in self.failures.items()]
+            lines += [f"  {for_terminal(name)}: {error}" for name, error in self.failures.items()]
         return "\n".join(lines)
 
 
@@ -102,8 +101,3 @@ def tally_of(snapshot: Snapshot) -> Tally:
 def _clock(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     return f"{minutes // 60:,}:{minutes % 60:02}:{second:02}"
-
-
-def _printable(name: str) -> str:
-    """A file name must not steer the terminal."""
-    return name if name.isprintable() else repr(name)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.analysis.silence import SOUND
+from airsift.features.ticks import span_lengths
 from airsift.grid import TICKS_PER_S
 from airsift.inputs.annotations import Annotated
 from airsift.labels import LABEL_NAMES
@@ -48,7 +49,7 @@ class Excerpt(NamedTuple):
     def by_second(self, by_tick: NDArray[np.number | np.bool_]) -> NDArray[np.float64]:
         starts = np.arange(0, len(by_tick), TICKS_PER_S)
         sums = np.add.reduceat(by_tick, starts, dtype=np.float64)
-        return (sums.T / np.diff(starts, append=len(by_tick))).T
+        return (sums.T / span_lengths(starts, len(by_tick))).T
 
 
 def key_of(name: str, start_s: float) -> bytes:

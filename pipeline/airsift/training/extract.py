@@ -1,6 +1,7 @@
 """The map step of `train`: recordings to features, from their audio or from stored tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from airsift.analysis.steps import Analysis, Heartbeat
 from airsift.audio.shards import Shard
 from airsift.audio.track import Track
 from airsift.engine.tasks import Batch, Job
+from airsift.errors import AirsiftError
+from airsift.inputs.annotations import Annotated
 from airsift.storage.locations import Location
 from airsift.tables.columns import by_recording
 from airsift.tables.features import stored_pieces
@@ -20,6 +23,8 @@ from airsift.tables.snapshot import Snapshot
 from airsift.training.supervision import UNANNOTATED, AnnotatedFeatures
 
 T = TypeVar("T")
+
+log = logging.getLogger("airsift")
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,23 @@ def parts_with(tables: Snapshot, wanted: Mapping[str, T]) -> Iterator[tuple[Part
     for part, rows in zip(tables.parts, tables.read("recordings", ["recording"]), strict=True):
         if own := {name: wanted[name] for name in rows["recording"].to_pylist() if name in wanted}:
             yield part, own
+
+
+def left_out(
+    annotated: Mapping[str, Annotated], read: Collection[str], causes: Mapping[str, str], usual: str
+) -> dict[str, str]:
+    """The cause for each recording that was not read, or else the `usual` one. Logs them."""
+    failed = {}
+    for name, one in annotated.items():
+        if name not in read:
+            failed[one.recording] = cause = causes.get(name, usual)
+            log.warning("%s: %s is left out: %s.", one.where, one.recording, cause)
+    if not read:
+        raise AirsiftError(
+            "None of the annotated recordings could be read. On a cluster they must be on S3, or "
+            "on a file system that all machines share."
+        )
+    return failed
 
 
 def stored_features(out: Location, part: Part, names: list[str]) -> Batch:

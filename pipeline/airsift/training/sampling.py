@@ -1,6 +1,5 @@
 """The map and reduce of fitting on embeddings: recordings, or parts of an OUT, to one sample."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,7 +16,6 @@ from airsift.engine.graph import Graph
 from airsift.engine.plan import Plan
 from airsift.engine.progress import ProgressView
 from airsift.engine.tasks import Batch, Job
-from airsift.errors import AirsiftError
 from airsift.inputs.annotations import Annotated
 from airsift.inputs.sources import Source
 from airsift.models.base import Model
@@ -27,9 +25,7 @@ from airsift.tables.parts import Part
 from airsift.tables.scored import NOT_SCORED, SCORED_TABLES, Scored, scored_recordings
 from airsift.tables.snapshot import Snapshot
 from airsift.training.excerpts import Excerpt, excerpts_of, sample_of
-from airsift.training.extract import parts_with
-
-log = logging.getLogger("airsift")
+from airsift.training.extract import left_out, parts_with
 
 
 @dataclass
@@ -86,14 +82,7 @@ def sample_annotated(
             whole.excerpts = sample_of(whole.excerpts + batch.value.excerpts, len(classes))
             whole.seconds |= batch.value.seconds
             whole.failed |= batch.value.failed
-    unread = {name: one for name, one in annotated.items() if name not in whole.seconds}
-    whole.failed = {one.recording: whole.failed.get(n, NOT_SCORED) for n, one in unread.items()}
-    for one in unread.values():
-        log.warning(
-            "%s: %s is left out: %s.", one.where, one.recording, whole.failed[one.recording]
-        )
-    if not whole.seconds:
-        raise AirsiftError("None of the annotated recordings could be read.")
+    whole.failed = left_out(annotated, whole.seconds, whole.failed, NOT_SCORED)
     return whole
 
 

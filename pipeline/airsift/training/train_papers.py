@@ -10,7 +10,7 @@ import numpy as np
 
 from airsift.engine.cluster import Cluster
 from airsift.engine.progress import ProgressView
-from airsift.errors import AirsiftError, UsageError
+from airsift.errors import UsageError
 from airsift.inputs.annotations import Annotated
 from airsift.labels import Label
 from airsift.models.base import Model
@@ -20,6 +20,7 @@ from airsift.spans import error_rate
 from airsift.storage.locations import PathOrUrl
 from airsift.tables.matching import match_recordings
 from airsift.tables.reading import open_tables
+from airsift.training.extract import left_out
 from airsift.training.supervision import frames_by_tick
 from airsift.training.training_set import TrainingSet, plan_supervisions
 
@@ -44,12 +45,12 @@ def train_papers(
         raise UsageError(f"--held-out is a share from 0 to 0.5, not {held_out}.")
     if stored and recipe.on == "frames":
         raise UsageError("The features table holds no frames. With --stored, fit --on rows.")
-    names = [one.recording for one in annotated]
+    named = {one.recording: one for one in annotated}
     if tables := open_tables(stored) if stored else None:
-        matches = match_recordings(tables, annotated, skip_absent=skip_absent)
-        names, annotated = list(matches), list(matches.values())
+        named = match_recordings(tables, annotated, skip_absent=skip_absent)
+        annotated = list(named.values())
     labels = _labels_in(annotated)
-    supervisions = dict(zip(names, plan_supervisions(annotated, held_out), strict=True))
+    supervisions = dict(zip(named, plan_supervisions(annotated, held_out), strict=True))
     sources, on_frames = [one.source for one in annotated], recipe.on == "frames"
     spill = on_frames and sum(source.size or 0 for source in sources) > SMALL_JOB_BYTES
 
@@ -60,19 +61,9 @@ def train_papers(
         else:
             with ProgressView(visible=progress) as view:
                 training_set.add_audio(sources, frames_by_tick if on_frames else None, view)
-
-        failed = {
-            one.recording: training_set.failed.get(name, "it has no stored features")
-            for name, one in zip(names, annotated, strict=True)
-            if name not in training_set.seconds
-        }
-        for one in (one for one in annotated if one.recording in failed):
-            log.warning("%s: %s is left out: %s.", one.where, one.recording, failed[one.recording])
-        if not training_set.seconds:
-            raise AirsiftError(
-                "None of the recordings could be read. On a cluster they must be on S3, or on a "
-                "file system that all machines share."
-            )
+        failed = left_out(
+            named, training_set.seconds, training_set.failed, "it has no stored features"
+        )
         model, facts = _fit(training_set, recipe, labels)
     return model, facts, failed
 

@@ -21,7 +21,8 @@ log = logging.getLogger("airsift")
 
 def stored_tags(db: DuckDBPyConnection) -> list[str]:
     """Of all recordings, so that a file's tiers do not depend on the selection."""
-    return [tag for (tag,) in db.sql("SELECT DISTINCT tag FROM tags ORDER BY tag").fetchall()]
+    found = db.sql("SELECT tag FROM tags UNION SELECT tag FROM internal.unopened ORDER BY tag")
+    return [tag for (tag,) in found.fetchall() if tag is not None]
 
 
 def as_stored(asked: Sequence[str], stored: Sequence[str]) -> list[str]:
@@ -65,9 +66,7 @@ def choose(db: DuckDBPyConnection, ranking: str | None, count: int | None) -> No
 
 def chosen(db: DuckDBPyConnection, mirror: Mirror, tags: Sequence[str]) -> Iterator[Exported]:
     # Names are settled among all recordings, so that they do not depend on the selection.
-    everything = [
-        name for (name,) in db.sql("SELECT recording FROM internal.recordings").fetchall()
-    ]
+    everything = [name for name, _ in db.sql("FROM internal.every_recording").fetchall()]
     names = dict(zip(everything, mirror.names(everything), strict=True))
     facts = db.sql(
         "SELECT recording, duration_s, station, confidence FROM chosen ORDER BY place"

@@ -8,9 +8,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -32,13 +31,13 @@ from airsift.results.export.shaping import Exported
 from airsift.results.query.database import zone_of
 from airsift.results.query.printing import FORMULA
 from airsift.storage.locations import Location, PathOrUrl, is_url
-from airsift.storage.retry import in_parallel
+from airsift.storage.redaction import for_terminal
+from airsift.storage.retry import on_each
 
 METADATA = "metadata.csv"
 COLUMNS = ("file_name", "recording", "start_s", "end_s", "label", "station", "aired_at")
 
 _FOLDER = "clips"
-_LOOK_UPS_AT_ONCE = 256
 # Hugging Face's loader takes these words in a path for the name of a split, and then leaves out
 # every file whose path has none. It does not know them with a capital letter.
 _SPLIT_WORD = re.compile(
@@ -109,9 +108,7 @@ class ClipExport:
             if to_cut:
                 self._cut(to_cut, cluster, progress)
             for name, cause in self._failed.items():
-                log.warning(
-                    "No clips of %s: %s.", name if name.isprintable() else repr(name), cause
-                )
+                log.warning("No clips of %s: %s.", for_terminal(name), cause)
             names = self._write_metadata()
         return Written([*names, METADATA], self._failed)
 
@@ -156,19 +153,16 @@ class ClipExport:
             if unfinished.is_local:
                 shutil.rmtree(unfinished.path, ignore_errors=True)
 
-    def _sources(self, names: Iterable[str]) -> Iterator[Source]:
+    def _sources(self, names: Collection[str]) -> Iterator[Source]:
         """Those that are as they were when they were labelled."""
-        waiting = iter(names)
-        while some := list(islice(waiting, _LOOK_UPS_AT_ONCE)):
-            found = in_parallel(_source, some) if any(map(is_url, some)) else map(_source, some)
-            for name, source in zip(some, found, strict=True):
-                *_, size, version = self._recordings[name]
-                if source.size is None:
-                    self._failed[name] = f"it cannot be read: {source.version}"
-                elif size is not None and (source.size, source.version) != (size, version):
-                    self._failed[name] = "it has changed since it was labelled, so label it again"
-                else:
-                    yield source._replace(name=name, private_location=source.location.text)
+        for name, source in zip(names, on_each(_source, names, is_url), strict=True):
+            *_, size, version = self._recordings[name]
+            if source.size is None:
+                self._failed[name] = f"it cannot be read: {source.version}"
+            elif size is not None and (source.size, source.version) != (size, version):
+                self._failed[name] = "it has changed since it was labelled, so label it again"
+            else:
+                yield source._replace(name=name, private_location=source.location.text)
 
     def _write_metadata(self) -> list[str]:
         """Last, so that it lists only clips that are there. Returns their names."""
@@ -188,9 +182,7 @@ class ClipExport:
             if name in self._failed:
                 continue
             for (start, end), label in zip(clips.spans.tolist(), labels, strict=True):
-                on_air = aired_at and (aired_at + timedelta(milliseconds=start)).astimezone(
-                    self._zone
-                )
+                at = aired_at and aired_at + timedelta(milliseconds=start)
                 yield (
                     clips.path(start, end, self._format),
                     name,
@@ -198,7 +190,7 @@ class ClipExport:
                     f"{end / 1000:.3f}",
                     _not_a_formula(label),
                     _not_a_formula(station or ""),
-                    on_air.isoformat(timespec="milliseconds") if on_air else "",
+                    at.astimezone(self._zone).isoformat(timespec="milliseconds") if at else "",
                 )
 
 

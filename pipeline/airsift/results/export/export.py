@@ -7,19 +7,13 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from airsift.errors import UsageError
-from airsift.results.export.chosen import (
-    as_stored,
-    choose,
-    chosen,
-    confidences,
-    stored_tags,
-)
+from airsift.results.export.chosen import as_stored, choose, chosen, confidences, stored_tags
 from airsift.results.export.content import Content
 from airsift.results.export.levels import with_levels
 from airsift.results.export.saving import Written, write_files
 from airsift.results.export.shaping import SHIPPED_TAGS
 from airsift.results.mirror import Mirror
-from airsift.results.query.database import connect, narrow
+from airsift.results.query.database import connect
 from airsift.results.query.selection import Names, Selection, as_names
 from airsift.storage.locations import PathOrUrl
 
@@ -66,8 +60,8 @@ def export(
     tables = ["recordings", "segments"]
     tables += ["tags"] * bool(content.tags_needed or content.tags_beside_labels)
     tables += ["scores", "features"] * speech_spans
-    with connect(out, tables, timezone=timezone, frugal=True) as db:
-        narrow(db, Selection(recording, station, since, until))
+    selection = Selection(recording, station, since, until)
+    with connect(out, tables, timezone=timezone, only_for=selection) as db:
         mirror = Mirror.of(db, root)
         content, tags = _choose(db, content, least_confident)
         found = chosen(db, mirror, tags)

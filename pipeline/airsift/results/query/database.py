@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from airsift.errors import AirsiftError, UsageError
@@ -22,13 +23,13 @@ from airsift.results.query.repeats import IS_DATED, REPEATS
 from airsift.results.query.selection import Selection, literal
 from airsift.results.query.views import PERIOD_VIEWS, VIEWS
 from airsift.storage.locations import PathOrUrl
+from airsift.tables import catalogue
+from airsift.tables.coverage import Wanted
 from airsift.tables.reading import open_tables
 from airsift.tables.registry import FORMAT_VERSION, SCHEMAS
 from airsift.tables.snapshot import Snapshot
 
 NAMES = (*SCHEMAS, *VIEWS)
-FEW_PARTS = 16
-"""Opening so many costs less than finding out which are needed."""
 
 # The ids of DuckDB's types.
 FLOATS = {"float", "double"}
@@ -51,22 +52,28 @@ def connect(
     names: Collection[str] = NAMES,
     *,
     timezone: str | None = None,
-    frugal: bool = False,
-    only_for: tuple[str, Any] | None = None,
+    only_for: tuple[str, Any] | Selection | None = None,
 ) -> Iterator[DuckDBPyConnection]:
     """Offers the tables and views in `names`. Times show in `timezone` (default: OUT's).
 
-    If `frugal`, it takes about 1 GB on any machine. What does not fit spills to a temporary folder.
-    `only_for` is a query and its parameters: parts that it does not need are left out.
+    Parts that `only_for` does not need are left unopened. It is a query and its parameters, or a
+    selection. With a selection, `recordings` holds just that, `internal.every_recording` has every
+    name and status in OUT, and what does not fit in 1 GB spills to a temporary folder.
     """
     snapshot = open_tables(out)
     zone = zone_named(timezone or snapshot.air_time_rules().timezone)
     try:
-        if only_for and len(snapshot.parts) > FEW_PARTS:
+        if isinstance(only_for, Selection):
+            snapshot, unopened = _selected(snapshot, only_for.wanted(zone))
+            with _database(snapshot, names, zone, _FRUGAL) as db:
+                _narrow(db, only_for.condition(zone), unopened)
+                yield db
+            return
+        if only_for and len(snapshot.parts) > catalogue.FEW_PARTS:
             with _database(replace(snapshot, parts=[]), names, zone, {}) as empty:
                 parts = needed_parts(empty, names, snapshot.parts, zone, *only_for)
             snapshot = replace(snapshot, parts=parts)
-        with _database(snapshot, names, zone, _FRUGAL if frugal else {}) as db:
+        with _database(snapshot, names, zone, {}) as db:
             yield db
     except duckdb.Error as error:
         if found := _OWN_ERROR.search(str(error)):
@@ -111,9 +118,21 @@ def zone_of(db: DuckDBPyConnection) -> str:
     return db.sql("SELECT current_setting('TimeZone')").fetchall()[0][0]
 
 
-def narrow(db: DuckDBPyConnection, selection: Selection) -> None:
-    """From now on `recordings`, and so the shares, hold only the selection."""
-    condition = selection.condition(zone_of(db))
+def _selected(snapshot: Snapshot, wanted: Wanted) -> tuple[Snapshot, pa.Table]:
+    """With only the parts to open, and the catalogue's rows of the others."""
+    spare = [p.name for p in snapshot.parts if p.coverage and not wanted.is_in(p.coverage)]
+    rows = catalogue.read_catalogue(snapshot.out) if spare else catalogue.SCHEMA.empty_table()
+    rows = rows.filter(pc.is_in(rows["part"], pa.array(spare, pa.string())))
+    unopened = set(pc.unique(rows["part"]).to_pylist())
+    return replace(snapshot, parts=[p for p in snapshot.parts if p.name not in unopened]), rows
+
+
+def _narrow(db: DuckDBPyConnection, condition: str, unopened: pa.Table) -> None:
+    db.from_arrow(unopened).create("internal.unopened")
+    db.execute(
+        """CREATE VIEW internal.every_recording AS SELECT recording, status FROM internal.recordings
+        UNION ALL SELECT recording, status FROM internal.unopened WHERE tag IS NULL"""
+    )
     db.execute(f"CREATE OR REPLACE VIEW recordings AS FROM internal.recordings WHERE {condition}")
     if condition != "true" and not db.sql("FROM recordings SELECT 1 LIMIT 1").fetchall():
         raise UsageError(

@@ -10,13 +10,13 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection, StatementType
 
 from airsift.results.query.views import PERIOD_VIEWS
-from airsift.tables.coverage import Coverage
+from airsift.tables.coverage import Wanted
 from airsift.tables.parts import Part
 from airsift.tables.registry import SCHEMAS
 
@@ -24,28 +24,12 @@ _OPTIMISERS = ("expression_rewriter", "filter_pushdown", "cte_inlining")
 """Others would conclude things from the stand-ins' being empty."""
 _LONGEST_S = {"aired_at": 0, "hour": 3600, "day": 25 * 3600, "month": (31 * 24 + 1) * 3600}
 """How much air time lies behind one value of each column."""
-_SLACK_S = 60
 
 _TEXT = "'[^']*'"
 _CONDITION = re.compile(rf"(?:{_TEXT}|[^'\n])+")
 _BOUND = re.compile(r"\(\w+ ([<>]=?|=) '([^']*)'::")
 _TEXT_WORDS = {"station", "AND", "OR", "IN", "IS", "NOT", "NULL"}
 _TIME_WORDS = {"AND", "DATE", "TIMESTAMP", "WITH", "TIME", "ZONE"}
-
-
-class _Wanted(NamedTuple):
-    """By one scan. None stands for all."""
-
-    stations: set[str | None] | None
-    span: tuple[float, float] | None
-
-    def is_in(self, coverage: Coverage) -> bool:
-        stations, first_s, last_s = coverage
-        if self.stations is not None and stations and self.stations.isdisjoint(stations):
-            return False
-        if self.span is None or first_s is None or last_s is None:
-            return self.span is None
-        return first_s - _SLACK_S <= self.span[1] and last_s + _SLACK_S >= self.span[0]
 
 
 def needed_parts(
@@ -61,7 +45,7 @@ def needed_parts(
     try:
         scans = _scans(empty, names, sql, parameters)
         wanted = [
-            _Wanted(_stations(empty, conditions, stations), _span(name, conditions, zone))
+            Wanted(_stations(empty, conditions, stations), _span(name, conditions, zone))
             for name, conditions in scans
         ]
     except duckdb.Error:  # the query itself will say what is wrong

@@ -43,7 +43,8 @@ def report(
 ) -> None:
     """Write a report on the tables in `out` to the file `output`. See `docs/report.md`."""
     selection = Selection(recording, station, since, until)
-    with connect(out, ("recordings", "segments", "tags"), timezone=timezone, frugal=True) as db:
+    tables = "recordings", "segments", "tags"
+    with connect(out, tables, timezone=timezone, only_for=selection) as db:
         restrict(db, selection)
         add_views(db, ("shares_by_hour", "tags_by_month", "dead_air"))
         mirror = Mirror.of(db, root)

@@ -4,7 +4,6 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from airsift.results.query.database import narrow
 from airsift.results.query.repeats import IS_DATED
 from airsift.results.query.selection import Selection, as_names
 from airsift.results.report.sql import records
@@ -13,7 +12,6 @@ from airsift.storage.redaction import without_secrets
 
 def restrict(db: DuckDBPyConnection, selection: Selection) -> None:
     """Segments are narrowed too, so that a silence is cut where the selection begins and ends."""
-    narrow(db, selection)
     if selection != Selection():
         db.execute(
             "CREATE OR REPLACE VIEW segments AS "
@@ -33,7 +31,7 @@ def scope(db: DuckDBPyConnection, selection: Selection) -> dict[str, Any]:
     [archive] = records(
         db,
         """SELECT count(*) AS recordings, count(*) FILTER (status != 'ok') AS incomplete
-        FROM internal.recordings""",
+        FROM internal.every_recording""",
     )
     return days | {
         "stations": list(as_names(selection.station)),
