@@ -42,6 +42,20 @@ def test_a_moved_archive_is_renamed_in_every_table_with_no_decoding(tmp_path, pl
     assert airsift.label(place, out).moved == 0
 
 
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_a_file_with_no_content_moves_with_its_folder(tmp_path, is_copy):
+    put_clips(tmp_path / "a", 1)
+    for name in ("day/empty.mp3", "day/deleted.mp3"):
+        put(tmp_path / "a" / name, b"")
+    airsift.label(tmp_path / "a", out := tmp_path / "out")
+    (shutil.copytree if is_copy else shutil.move)(tmp_path / "a", tmp_path / "b")
+    remove(tmp_path / "b/day/deleted.mp3")
+    airsift.label(tmp_path / "b", out)
+    failed = [row["recording"] for row in rows(out, "recordings") if row["status"] == "failed"]
+    kept = ["a/day/deleted.mp3", *["a/day/empty.mp3"] * is_copy, "b/day/empty.mp3"]
+    assert failed == [str(tmp_path / name) for name in kept]
+
+
 def test_another_recording_of_the_same_size_is_no_move(tmp_path):
     [old] = put_clips(tmp_path / "a", 1)
     airsift.label(tmp_path / "a", tmp_path / "out")

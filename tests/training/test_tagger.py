@@ -99,15 +99,29 @@ def test_it_reports_each_class_and_that_it_drew_contrast(training):
 def test_audio_and_tables_give_the_same_tagger_and_few_groups_give_no_figure(archive, tmp_path):
     truth = archive / "truth.csv"
     heard = airsift_cli("train", truth, "--kind", "tagger", "-o", tmp_path / "a", "--workers", 1)
-    airsift.train(truth, tmp_path / "b", kind="tagger", stored=archive / "out")
+    airsift.label(archive / "in/show.wav", tmp_path / "out")
+    airsift.train(truth, tmp_path / "b", kind="tagger", stored=tmp_path / "out")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert f"too few groups  {BEEPS}" in heard.stdout
-    assert "contrast" not in heard.stdout
+
+
+def test_marking_some_music_does_not_give_a_class_to_all_else(archive, tmp_path):
+    marks = [(archive / "in/demo.wav", *span) for span in [(0, 13, "host"), (14, 26, "music")]]
+    options = {"kind": "tagger", "stored": archive / "out"}
+    airsift.train(table(tmp_path / "marks.csv", marks), tmp_path / "model", **options)
+    airsift.relabel(archive / "out", tmp_path / "tagged", model=tmp_path / "model")
+    found = [row for row in rows(tmp_path / "tagged", "tags") if row["tag"] == "host"]
+    assert {row["recording"] for row in found} == {
+        f"{archive}/in/{n}.wav" for n in ("demo", "show")
+    }
+    in_demo = [(row["start_s"], row["end_s"]) for row in found if "demo" in row["recording"]]
+    assert not any(start < 60 and end > 41 for start, end in in_demo), "noise and another tune"
 
 
 def test_only_the_parts_of_annotated_recordings_are_read(archive, tmp_path, monkeypatch):
     for name in ("demo", "show", "0"):
         airsift.label(archive / f"in/{name}.wav", tmp_path / "out", workers=1)
+    monkeypatch.setattr("airsift.training.train_tagger.LEAST_OTHER_S", 10)  # so no contrast
     read, real = set(), PartFile._fetch
     monkeypatch.setattr(
         PartFile, "_fetch", lambda file, *span: read.add(file[1:3]) or real(file, *span)

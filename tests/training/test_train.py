@@ -185,3 +185,8 @@ def test_exported_labels_are_annotations_again(tmp_path, format):
         assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
         with pytest.raises(airsift.UsageError, match="--stored or --audio-of"):
             airsift.train(labels, tmp_path / "c", **options)
+
+
+def test_knn_bn_refuses_too_few_pieces_to_tell_labels_apart(tmp_path):
+    with pytest.raises(UsageError, match=r"fill 7 pieces.*needs 5 of each of two labels"):
+        airsift.train(media.DEMO_LABELS, tmp_path / "model", kind="knn-bn")

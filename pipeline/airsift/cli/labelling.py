@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import airsift
 from airsift.demo import DEMO_RECORDING
-from airsift.storage.redaction import for_terminal
+from airsift.wording import counted, for_terminal
 
 if TYPE_CHECKING:
     from airsift.commands.summary import Summary
@@ -38,7 +38,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say what would be done, and c
 def label(
     inputs: Annotated[
         list[str],
-        Argument(metavar="INPUT...", help="Files, folders, globs, archives or manifests."),
+        Argument(metavar="INPUT", help="Files, folders, globs, archives or manifests."),
     ],
     out: Out,
     model: Annotated[
@@ -109,7 +109,10 @@ def relabel(
     favour: Favour = None,
     unclassified: Unclassified = False,
 ) -> None:
-    """Label again with other options or another model, from the tables and with no audio."""
+    """Label again from the tables, with no audio.
+
+    It takes other options, or another model.
+    """
     _conclude(airsift.relabel(**locals()))
 
 
@@ -138,7 +141,7 @@ def forget(
     out: Annotated[str, Argument(metavar="OUT")],
     patterns: Annotated[
         list[str] | None,
-        Argument(metavar="[GLOB]...", help="Paths that end like this, such as '2024/*.mp3'."),
+        Argument(metavar="GLOB", help="Paths that end like this, such as '2024/*.mp3'."),
     ] = None,
     gone: Annotated[bool, Option("--gone", help="Only files that were withdrawn.")] = False,
     dry_run: DryRun = False,
@@ -148,7 +151,7 @@ def forget(
     for name in found.recordings:
         print(for_terminal(name))
     verb = "Would forget" if dry_run else "Forgot"
-    lines = [f"{verb} {len(found.recordings):,} recording{'s' * (len(found.recordings) != 1)}."]
+    lines = [f"{verb} {counted(len(found.recordings))}."]
     lines += [f"Kept {count:,}: {reason}." for reason, count in list(found.in_doubt.items())[:10]]
     if found.in_doubt:
         lines.append("If they were withdrawn, forget them by GLOB, without --gone.")

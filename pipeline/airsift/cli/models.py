@@ -14,7 +14,7 @@ from airsift.models.kinds import TRAINED_KINDS
 Annotations = Annotated[
     list[str],
     Argument(
-        metavar="ANNOTATIONS...",
+        metavar="ANNOTATIONS",
         help="Tables of file,start,end,label; Label Studio exports; audio with sidecars; "
         "or a folder with a folder per class.",
     ),
@@ -78,7 +78,7 @@ def train(
     scheduler: Scheduler = None,
     dashboard: Dashboard = None,
 ) -> None:
-    """Fit a model to your own annotations, and test it on held-out recordings."""
+    """Fit a model to your own annotations, and test it."""
     training = airsift.train(**locals())
     print(training)
     if training.failed:
@@ -109,5 +109,5 @@ def evaluate(
 def describe(
     model: Annotated[str, Argument(metavar="NAME|PATH", help="A shipped model or a file.")],
 ) -> None:
-    """Show what a model was trained on, and its ranking of features or its tree as rules."""
+    """Show what a model was trained on, and what it has learnt."""
     print(airsift.describe(model))

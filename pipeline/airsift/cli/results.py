@@ -118,7 +118,7 @@ def export(
         str | None, Option(metavar="ADDRESS", help="For clips: run on this Dask cluster.")
     ] = None,
 ) -> None:
-    """Write labels for other programs, or clips of the audio, in a tree that mirrors the input."""
+    """Write labels for other programs, or clips of the audio."""
     written = airsift.export(**locals())
     log.info("Files exported to %s: %d.", output, len(written))
     if written.failed:

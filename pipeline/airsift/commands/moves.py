@@ -1,9 +1,10 @@
 """Finding the rows of recordings that were moved or renamed."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
-from airsift.inputs.presence import Presence
+from airsift.inputs.presence import Presence, folders_of
 from airsift.inputs.sources import Source
 from airsift.tables.done_index import DoneIndex
 
@@ -23,6 +24,33 @@ def earlier_rows(sources: Sequence[Source], done: DoneIndex, presence: Presence)
             moves[name] = row
             done.move(row, name)
     return moves
+
+
+def moved_folder(old: str, new: str) -> tuple[str, str]:
+    """The two names, less the steps with which both end."""
+    while (before := old.rpartition("/"))[1:] == (after := new.rpartition("/"))[1:] and old:
+        old, new = before[0], after[0]
+    return old, new
+
+
+def failures_left_behind(
+    folders: Collection[tuple[str, str]], done: DoneIndex, presence: Presence
+) -> list[int]:
+    """Rows of files that moved with their folder, and had no content by which to know them."""
+    new_of = defaultdict(list)
+    for old, new in folders:
+        new_of[old].append(new)
+    rows = [
+        row
+        for row in done.unlisted_failures()
+        if any(
+            done.is_listed(new + done.names[row].removeprefix(old))
+            for old in folders_of(done.names[row])
+            for new in new_of.get(old, ())
+        )
+    ]
+    is_there = presence.of([done.names[row] for row in rows])
+    return [row for row, found in zip(rows, is_there, strict=True) if found is False]
 
 
 def _likeliest(source: Source, done: DoneIndex) -> list[int]:

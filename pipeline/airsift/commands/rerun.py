@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from airsift.commands.label_job import Staged
-from airsift.commands.moves import earlier_rows
+from airsift.commands.moves import earlier_rows, failures_left_behind, moved_folder
 from airsift.engine.committer import Change
 from airsift.errors import AirsiftError, TransientError, UsageError
 from airsift.inputs.fingerprint import with_fingerprints
@@ -41,7 +41,7 @@ class Rerun:
         self._done, self._commit, self._knows_zone = done, commit, knows_zone
         self._latest_s = time.time() - min_age_s if min_age_s else math.inf
         self._old_rows: dict[str, int] = {}
-        self._presence = Presence()
+        self._presence, self._moved_folders = Presence(), set[tuple[str, str]]()
         self.already_done = self.moved = self.restamped = self._faults = 0
         self.skipped: Counter[str] = Counter()
         self.tally = Tally()
@@ -72,6 +72,9 @@ class Rerun:
                     yield from self._unknown_by_content(to_read)
                     to_read = []
         yield from self._unknown_by_content(to_read)
+        for row in failures_left_behind(self._moved_folders, done, self._presence):
+            done.drop(row)
+            self._commit(Change(edits=[(done.part_of(row), done.names[row], None)]))
 
     def replaces_row(self, source: Source) -> bool:
         return source.name in self._old_rows
@@ -82,6 +85,7 @@ class Rerun:
         rows = {source.name: row for source, row in batch if row is not None}
         moves = earlier_rows([s for s in sources if s.name not in rows], self._done, self._presence)
         self.moved += len(moves)
+        self._moved_folders |= {moved_folder(self._done.names[moves[new]], new) for new in moves}
         for source in sources:
             values = {"source_fingerprint": source.fingerprint} if source.fingerprint else {}
             if source.name in moves:

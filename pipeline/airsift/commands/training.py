@@ -5,6 +5,7 @@ from typing import Any
 
 from airsift.models.base import Model
 from airsift.models.knn_bn import KnnBn
+from airsift.wording import counted
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ class Training:
         else:
             lines.append(
                 f"Held-out error: {self.held_out_error_rate:.2%} of the annotated time in "
-                f"{self.trained_on['held_out_recordings']:,} recordings"
+                f"{counted(self.trained_on['held_out_recordings'])}"
             )
         if (before := self.trained_on.get("held_out_error_rate_before")) is not None:
             lines.append(f"Before adapting: {before:.2%}")
         left_out = f", less {len(self.failed):,} that failed" if self.failed else ""
-        recordings = self.trained_on["recordings"] + len(self.failed)
-        return "\n".join([*lines, f"Wrote {self.out}, from {recordings:,} recordings{left_out}"])
+        recordings = counted(self.trained_on["recordings"] + len(self.failed))
+        return "\n".join([*lines, f"Wrote {self.out}, from {recordings}{left_out}"])
 
 
 def _class_lines(facts: dict[str, Any]) -> list[str]:
@@ -49,9 +50,8 @@ def _class_lines(facts: dict[str, Any]) -> list[str]:
         lines.append(f"{own['seconds']:9,.0f}{own['groups']:8,}{tested:>19}  {name}")
     if contrast_s := facts.get("contrast_s"):
         lines.append(
-            f"No time has one of the five labels alone, so {contrast_s:,} s that are not annotated "
-            "were drawn as contrast. "
-            "They may hold unmarked examples, so the true precision may be higher."
+            f"Little speech or music is marked as having no class, so {contrast_s:,} s that are "
+            "not annotated were drawn as contrast. They may hold unmarked examples."
         )
     elif contrast_s == 0:
         lines.append(

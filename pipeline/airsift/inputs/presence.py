@@ -47,16 +47,16 @@ class Absences(NamedTuple):
 def absences(names: Sequence[str], inputs: Collection[str]) -> Absences:
     """A file counts as withdrawn only beside another of its input that is still there."""
     present = dict(zip(names, Presence().of(names), strict=True))
-    alive = {folder for name in names if present[name] for folder in _folders(name)}
-    held = Counter(folder for name in names if not present[name] for folder in _folders(name))
+    alive = {folder for name in names if present[name] for folder in folders_of(name)}
+    held = Counter(folder for name in names if not present[name] for folder in folders_of(name))
     first, last = min(names, default=""), max(names, default="")
-    top = next((folder for folder in _folders(first) if last.startswith(f"{folder}/")), None)
+    top = next((folder for folder in folders_of(first) if last.startswith(f"{folder}/")), None)
     exists: dict[str, bool] = {}
 
     def doubt(name: str) -> str | None:
         if present[name] is None:
             return f"{name.rpartition('/')[0]} cannot be read"
-        folders = list(_folders(name))
+        folders = list(folders_of(name))
         root = next((folder for folder in folders if folder in inputs), None)
         # An input that was a manifest, or that format 1 did not record, has no known folder.
         root = root or (top if not inputs else folders[0])
@@ -74,7 +74,7 @@ def absences(names: Sequence[str], inputs: Collection[str]) -> Absences:
     return Absences(withdrawn, {name: reason for name, reason in doubts.items() if reason})
 
 
-def _folders(name: str) -> Iterator[str]:
+def folders_of(name: str) -> Iterator[str]:
     """From the innermost outwards."""
     while (name := name.rpartition("/")[0]) and not name.endswith(":/"):
         yield name

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from airsift.labels import ANY_MUSIC, ANY_SPEECH, SHOWN_LABELS, Label
 from airsift.results.metrics import Scores, label_scores, precision_recall_f
 from airsift.spans import error_rate
+from airsift.wording import counted
 
 
 class RecordingScore(NamedTuple):
@@ -88,7 +89,7 @@ class Evaluation:
             scores[f"boundaries, {self.window_s:g} s"] = self.boundaries
         lines = [
             f"Error: {self.error_rate:.2%} of {self.confusion.sum():,.1f} annotated seconds in "
-            f"{self.recordings:,} recordings{collar}",
+            f"{counted(self.recordings)}{collar}",
             "",
             *_score_lines("", scores),
             "",

@@ -142,7 +142,7 @@ class Location:
             yield
         except OSError as error:
             kind = UsageError if is_mistake(error) else AirsiftError
-            raise kind(f"{self}: {what}: {cause_of(error)}.") from None
+            raise kind(f"{self}: {what}: {cause_of(error).rstrip('.')}.") from None
 
     def info(self) -> dict[str, Any] | None:
         """As fsspec gives it. None if nothing is there."""

@@ -1,4 +1,4 @@
-"""Keeping credentials out of names, tables and messages, and control characters off screens."""
+"""Keeping credentials out of names, tables and messages."""
 
 import re
 
@@ -12,11 +12,6 @@ _SECRET_FIELD = re.compile(
 def without_secrets(text: str) -> str:
     """Drops passwords and signed queries from the URLs in a name or message."""
     return _WEB_QUERY.sub(_public_url, _USER_INFO.sub("", text)) if "://" in text else text
-
-
-def for_terminal(name: str) -> str:
-    """A file's name must not steer it."""
-    return name if name.isprintable() else repr(name)
 
 
 def _public_url(url: re.Match[str]) -> str:

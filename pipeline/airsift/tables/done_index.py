@@ -85,6 +85,16 @@ class DoneIndex:
     def unlisted(self) -> Iterator[str]:
         return (name for name, row in self._row_of.items() if row != _SEEN)
 
+    def unlisted_failures(self) -> list[int]:
+        rows = np.flatnonzero(self._failed).tolist()
+        return [row for row in rows if self._row_of.get(self.names[row]) == row]
+
+    def is_listed(self, name: str) -> bool:
+        return self._row_of.get(name) == _SEEN
+
+    def drop(self, row: int) -> None:
+        del self._row_of[self.names[row]]
+
     def has_size(self, size: int | None) -> bool:
         return bool(size) and size in self._known_sizes
 
@@ -101,7 +111,7 @@ class DoneIndex:
         ]
 
     def move(self, row: int, name: str) -> None:
-        del self._row_of[self.names[row]]
+        self.drop(row)
         self._count_done(row, name)
 
     def has_fingerprint(self, row: int) -> bool:

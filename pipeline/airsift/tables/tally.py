@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from airsift.analysis.damage import IN_DOUBT
 from airsift.labels import SHOWN_LABELS
-from airsift.storage.redaction import for_terminal
 from airsift.tables.snapshot import Snapshot
+from airsift.wording import counted, for_terminal
 
 _NUMBER = re.compile(r"(?<![\w-])\d[\d,.]*")
 _MOST_EXAMPLES = 10
@@ -72,7 +72,7 @@ class Tally:
     def __str__(self) -> str:
         total_s = sum(self.seconds.values())
         lines = [
-            f"{self.recordings:,} recording{'s' * (self.recordings != 1)}: {self.ok:,} ok, "
+            f"{counted(self.recordings)}: {self.ok:,} ok, "
             f"{self.partial:,} partial, {self.failed:,} failed; {_clock(total_s)} of audio"
         ]
         lines += [

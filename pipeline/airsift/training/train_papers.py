@@ -14,8 +14,9 @@ from airsift.errors import UsageError
 from airsift.inputs.annotations import Annotated
 from airsift.labels import Label
 from airsift.models.base import Model
+from airsift.models.examples import FOLDS
 from airsift.models.probabilities import LEARNT_LABELS
-from airsift.models.recipes import Recipe
+from airsift.models.recipes import KnnBnRecipe, Recipe
 from airsift.spans import error_rate
 from airsift.storage.locations import PathOrUrl
 from airsift.tables.matching import match_recordings
@@ -91,6 +92,11 @@ def _fit(
             f"Nothing annotated as {name} can be learnt from: it is unreadable, silent, past the "
             f"end of its recording or in spans too short to fill a piece. Add more, or leave it "
             f"out with --label-map {name}=ignore."
+        )
+    if isinstance(recipe, KnnBnRecipe) and np.count_nonzero(counts >= FOLDS) < 2:
+        raise UsageError(
+            f"The annotations fill {counts.sum()} pieces of up to 10 s. knn-bn needs {FOLDS} of "
+            "each of two labels, or it gives all sound one label. Annotate more, or use --kind c45."
         )
     facts = {
         "recordings": len(training_set.seconds),

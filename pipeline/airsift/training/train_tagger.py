@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from airsift.errors import UsageError
 from airsift.grid import TICKS_PER_S
 from airsift.inputs.annotations import Annotated
+from airsift.labels import Label
 from airsift.models.base import FrameModel
 from airsift.models.examples import FOLDS
 from airsift.models.tagger.fit import Learner, Seconds, fit_classifier, linear_discriminant
@@ -22,6 +23,8 @@ from airsift.training.sampling import Sample
 LEAST_GROUPS = 3
 """Of a class, for its precision and recall to be given."""
 LEAST_SHARE_OF_A_SECOND = 0.5
+LEAST_OTHER_S = 300
+"""Of speech and of music with no class. With less of either, contrast is drawn."""
 _PRIOR_WEIGHT_S = 10.0
 """The default calibration counts for as much as this many held-out seconds."""
 
@@ -55,20 +58,20 @@ def train_tagger(
             f"Nothing annotated as {classes[int(is_taught.argmin())]!r} can be learnt from: it is "
             "unreadable, silent, past the end of its recording or under half a second long."
         )
-    if has_none := (~seconds.targets.any(axis=1) & ~seconds.is_contrast).any():
-        excerpts = [one for one in excerpts if one.is_annotated.any()]
+    has_none = (~seconds.targets.any(axis=1)).any()
+    if needs_contrast := _lacks_other_sound(excerpts):
+        drawn = draw_contrast(tables, sample.seconds, len(classes)) if tables else []
+        excerpts = excerpts + drawn
     else:
-        excerpts = excerpts + (
-            draw_contrast(tables, sample.seconds, len(classes)) if tables else []
-        )
-    seconds = _seconds_of(excerpts, with_contrast=not has_none)
+        excerpts = [one for one in excerpts if one.is_annotated.any()]
+    seconds = _seconds_of(excerpts, with_contrast=needs_contrast)
     if everywhere := np.flatnonzero(seconds.targets.all(axis=0)).tolist():
         raise UsageError(
             f"All the time that was read is {classes[everywhere[0]]!r}, so "
             "there is nothing to tell it from. Annotate other time with one of the five labels, or "
             "give --stored an OUT that holds more."
         )
-    if not has_none:
+    if seconds.is_contrast.any() or not has_none:
         facts["contrast_s"] = int(seconds.is_contrast.sum())
 
     usual_s = np.array([_usual_s(excerpts, index) for index in range(len(classes))])
@@ -86,6 +89,13 @@ def train_tagger(
     # What was found in the contrast may well be right, so it cannot say how often a find is wrong.
     calibration = tested.calibration() if has_none else Calibration()
     return Tagger(base, tuple(classes), classifier, calibration), facts
+
+
+def _lacks_other_sound(excerpts: Sequence[Excerpt]) -> bool:
+    """Shown only music as what a class is not, a tagger would give that class to all talk."""
+    labels = np.concatenate([one.labels[~one.classes.any(axis=1)] for one in excerpts])
+    least = min(np.count_nonzero(labels == label) for label in (Label.SPEECH, Label.MUSIC))
+    return bool(least < LEAST_OTHER_S * TICKS_PER_S)
 
 
 def _usual_s(excerpts: Sequence[Excerpt], index: int) -> float:

@@ -58,6 +58,11 @@ class Seconds(NamedTuple):
             self.embeddings[rows], self.targets[rows], self.is_contrast[rows], self.folds[rows]
         )
 
+    def without_class(self) -> list[NDArray[np.bool_]]:
+        """The rows of the contrast, and those marked as no class, as far as there are any."""
+        marked = ~self.targets.any(axis=1) & ~self.is_contrast
+        return [rows for rows in (self.is_contrast, marked) if rows.any()]
+
     def of_known_classes(self) -> tuple["Seconds", NDArray[np.bool_]]:
         """Without the classes that are in none or all of these; and which are left."""
         known = np.asarray(self.targets.any(axis=0) & ~self.targets.all(axis=0))
@@ -93,18 +98,23 @@ def _fit(seconds: Seconds, clusters: int, learner: Learner) -> Classifier:
     embeddings, targets = seconds.embeddings, seconds.targets
     patterns, components = np.unique(targets, axis=0, return_inverse=True)
     components, is_none = components.ravel(), ~targets.any(axis=1)
-    # Seconds with no class have the first pattern. Silence repeats, and k-means wants points apart.
-    none = embeddings[is_none]
-    distinct = len({row.tobytes() for row in none})
-    if (clusters := min(clusters, distinct // _LEAST_SECONDS_IN_A_CLUSTER)) > 1:
-        found = KMeans(clusters, n_init=1, random_state=0).fit_predict(none.astype(np.float64))
-        components += clusters - 1
-        components[is_none] = found
-        patterns = patterns.repeat([clusters] + [1] * (len(patterns) - 1), axis=0)
+    # What was marked as no class has clusters of its own, or the contrast would swamp it.
+    for own in seconds.without_class():
+        found = _clusters(embeddings[own], clusters)
+        components[own] = len(patterns) + found
+        patterns = np.pad(patterns, [(0, found.max() + 1), (0, 0)])
+    used, components = np.unique(components, return_inverse=True)
     # The examples weigh as much as all the rest.
     weights = 1 / np.bincount(is_none)[is_none.astype(int)]
     return Classifier(
         learner(embeddings, components, weights),
-        patterns.T.copy(),
+        patterns[used].T.copy(),
         *np.zeros((2, targets.shape[1])),
     )
+
+
+def _clusters(embeddings: Embeddings, most: int) -> NDArray[np.intp]:
+    distinct = len({row.tobytes() for row in embeddings})  # silence repeats
+    if (count := min(most, distinct // _LEAST_SECONDS_IN_A_CLUSTER)) < 2:
+        return np.zeros(len(embeddings), np.intp)
+    return KMeans(count, n_init=1, random_state=0).fit_predict(embeddings.astype(np.float64))

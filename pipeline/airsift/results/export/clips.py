@@ -22,7 +22,7 @@ from airsift.engine.progress import ProgressView
 from airsift.engine.signals import stop_requests
 from airsift.errors import UsageError
 from airsift.inputs.sources import Source, unescaped
-from airsift.inputs.walk import look_up
+from airsift.inputs.walk import ABSENT, look_up
 from airsift.inputs.zones import zone_named
 from airsift.results.export.cutting import UNFINISHED, ClipJob, Clips
 from airsift.results.export.formats import in_milliseconds
@@ -31,13 +31,14 @@ from airsift.results.export.shaping import Exported
 from airsift.results.query.database import zone_of
 from airsift.results.query.printing import FORMULA
 from airsift.storage.locations import Location, PathOrUrl, is_url
-from airsift.storage.redaction import for_terminal
 from airsift.storage.retry import on_each
+from airsift.wording import for_terminal
 
 METADATA = "metadata.csv"
 COLUMNS = ("file_name", "recording", "start_s", "end_s", "label", "station", "aired_at")
 
 _FOLDER = "clips"
+_IF_MOVED = ". If it has moved, `airsift label` on its new place tells the tables"
 # Hugging Face's loader takes these words in a path for the name of a split, and then leaves out
 # every file whose path has none. It does not know them with a capital letter.
 _SPLIT_WORD = re.compile(
@@ -158,7 +159,8 @@ class ClipExport:
         for name, source in zip(names, on_each(_source, names, is_url), strict=True):
             *_, size, version = self._recordings[name]
             if source.size is None:
-                self._failed[name] = f"it cannot be read: {source.version}"
+                advice = _IF_MOVED * (source.version == ABSENT)
+                self._failed[name] = f"it cannot be read: {source.version}{advice}"
             elif size is not None and (source.size, source.version) != (size, version):
                 self._failed[name] = "it has changed since it was labelled, so label it again"
             else:
