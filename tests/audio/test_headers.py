@@ -290,3 +290,12 @@ def test_tags_in_an_old_encoding_are_read_with_no_warning():
     latin_1_title = b"ID3\3\0\0\0\0\0\x0fTIT2\0\0\0\5\0\0\3\xe9\xe8\xff\xfe"
     audio = encode(demo(0, 3), "mp3", "mp3", options={"id3v2_version": "0"})
     assert decoded(latin_1_title + audio).seconds == approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize("silent_s", [0, 2])
+def test_frames_that_pass_themselves_off_as_pcm_are_found(silent_s):
+    stereo = np.stack([demo(0, 30)] * 2)
+    frames = encode(stereo, "ac3", "ac3", rate=44_100)
+    header = encode(stereo[:, :160], "wav", "pcm_s16le", rate=44_100).partition(b"data")[0]
+    with open_track(header + b"data" + bytes(4 + 176_400 * silent_s) + frames) as track:
+        assert track.facts.codec == "ac3"

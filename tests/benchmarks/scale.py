@@ -122,13 +122,13 @@ def bucket(count=1_000_000):
 
 def day(parts=5000):
     title = f"One station's day from {parts:,} parts on S3, with 50 ms a request"
-    row = table(title, "from", "wall s", "requests")
+    row = table(title, "what", "wall s", "requests")
     with tempfile.TemporaryDirectory() as scratch, minio_server(Path(scratch)) as endpoint:
         os.environ.update(aws_environment(endpoint))
         whole = write_archive(f"{scratch}/whole", stations=10, days=parts // 20)
         local = commit_in_parts(whole, Path(scratch, "parts"), 12)
         (fs := locate("s3://bench")[0]).call_s3("create_bucket", Bucket="bench")
-        for folder in ("_airsift", "recordings", "segments"):
+        for folder in ("_airsift", "recordings", "segments", "tags"):
             fs.put(f"{local}/{folder}/", f"bench/out/{folder}/", recursive=True)
         with Proxy(endpoint, delay_s=0.05) as proxy:
             os.environ["AWS_ENDPOINT_URL"] = proxy.endpoint
@@ -138,6 +138,11 @@ def day(parts=5000):
                 found = airsift.query("s3://bench/out", sql)
                 row(name, time.perf_counter() - started, len(proxy.requests))
                 assert found.equals(airsift.query(whole, sql))
+            chosen = {"station": "jazz", "since": "2020-01-04", "until": "2020-01-05"}
+            for command, options in ((airsift.export, {"format": "vtt"}), (airsift.report, {})):
+                proxy.requests, started = [], time.perf_counter()
+                command("s3://bench/out", f"{scratch}/{command.__name__}", **chosen, **options)
+                row(command.__name__, time.perf_counter() - started, len(proxy.requests))
 
 
 def idle_pack(job, sources, splitting):

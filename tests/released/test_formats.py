@@ -29,6 +29,7 @@ DURATIONS = {
     FINISHED: [20, 25, None],
     KILLED: [20, 30, None, 14],
     "format-2/finished": [20, 25, None],
+    "format-3/finished": [20, 25, None],
 }
 
 
@@ -110,6 +111,16 @@ def test_relabel_with_the_net_says_which_recordings_have_no_stored_scores(tmp_pa
     assert airsift.relabel(out, tmp_path / "again", min_segment=2).ok == 1
     errors = [row["error"] or "" for row in rows(tmp_path / "again", "recordings")]
     assert ["scores are not stored" in error for error in errors] == [True, True, False, False]
+
+
+def test_stored_scores_give_their_labels_again_and_so_does_the_audio(tmp_path):
+    out = copy_of("format-3/finished", tmp_path / "out")
+    airsift.relabel(out, tmp_path / "again")
+    airsift.label(ARCHIVE, tmp_path / "fresh", model=f"{out}/_airsift/model.airsift")
+    for table in ("segments", "tags"):
+        assert rows(tmp_path / "again", table) == rows(out, table) != []
+    stored, fresh = (rows(one, "segments") for one in (out, tmp_path / "fresh"))
+    assert [(r["end_s"], r["label"]) for r in fresh] == [(r["end_s"], r["label"]) for r in stored]
 
 
 def test_a_moved_recording_is_known_by_its_size_and_version(tmp_path):

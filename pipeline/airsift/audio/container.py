@@ -31,7 +31,6 @@ _LIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0")
 _HEAD_BYTES = 70_000
 """More than a web stream has between two title blocks."""
 _MOST_JUNK_BYTES = 4 << 20
-_LONGEST_WAV_PACKET = 1 << 17
 
 
 class Opened(NamedTuple):
@@ -57,9 +56,7 @@ def open_container(view: View, *, suffix: str) -> Opened:
         if name and not stated.fills(view):
             others = (at for at, starts, *_ in ogg_pages(head) if name == "ogg" and not starts)
             view.stop_at(SIGNATURES[name], after=next(others, 1))
-        options = {"ignore_length": "1"} if wav and wav.audio_goes_on else {}
-        if wav:  # few long packets cost less than FFmpeg's short ones
-            options["max_size"] = str(min(wav.bytes_per_s // 2, _LONGEST_WAV_PACKET))
+        options = wav.demuxer_options(head) if wav else {}
         return Opened(_open(view, None, options, hides_size=name == "ogg"), view, wav, stated)
     if forced:
         return Opened(

@@ -8,6 +8,7 @@ from airsift.audio.signatures import format_at, is_placeholder
 from airsift.audio.view import View
 
 _MOST_CHUNKS = 1000
+_LONGEST_PACKET_BYTES = 1 << 17
 _STARTS = (b"RIFF", b"RF64", b"BW64")
 
 
@@ -19,6 +20,16 @@ class WavHeader(NamedTuple):
     audio_goes_on: bool
     """The bytes after the declared end are more audio, not further chunks or another file."""
     bytes_per_s: int
+
+    def demuxer_options(self, head: bytes) -> dict[str, str]:
+        """Long packets cost less. So does a short search for DTS or AC-3 that poses as PCM."""
+        size = min(self.bytes_per_s // 2, _LONGEST_PACKET_BYTES)
+        starts_with_sound = head[size // 4 : size // 2].strip(b"\0")
+        return {
+            "ignore_length": str(int(self.audio_goes_on)),
+            "max_size": str(size),
+            "max_probe_packets": "1" if starts_with_sound else "8",
+        }
 
 
 def read_wav_header(view: View) -> WavHeader | None:
