@@ -294,8 +294,8 @@ def test_tags_in_an_old_encoding_are_read_with_no_warning():
 
 @pytest.mark.parametrize("silent_s", [0, 2])
 def test_frames_that_pass_themselves_off_as_pcm_are_found(silent_s):
-    stereo = np.stack([demo(0, 30)] * 2)
-    frames = encode(stereo, "ac3", "ac3", rate=44_100)
+    stereo = np.stack([demo(0, 12)] * 2)
+    frames = encode(stereo, "mp2", "mp2", rate=44_100)
     header = encode(stereo[:, :160], "wav", "pcm_s16le", rate=44_100).partition(b"data")[0]
     with open_track(header + b"data" + bytes(4 + 176_400 * silent_s) + frames) as track:
-        assert track.facts.codec == "ac3"
+        assert track.facts.codec == "mp2"

@@ -24,7 +24,7 @@ _OPTIONS = {
     "resync_size": str(2**31 - 1),  # MPEG-TS: look past any length of damage
     "merge_pmt_versions": "1",  # MPEG-TS: follow a track to its new PID
 }
-# Tags may be in any encoding. PyAV 19 allows for that itself, and Python 3.11 only has PyAV 18.
+# Tags may be in any encoding. PyAV 19 allows for that itself, and refuses the option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _TELEPHONE = {"sample_rate": "8000"}
 _LIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0")

@@ -22,7 +22,7 @@ class WavHeader(NamedTuple):
     bytes_per_s: int
 
     def demuxer_options(self, head: bytes) -> dict[str, str]:
-        """Long packets cost less. So does a short search for DTS or AC-3 that poses as PCM."""
+        """Long packets cost less. So does a short search for DTS or MP2 that poses as PCM."""
         size = min(self.bytes_per_s // 2, _LONGEST_PACKET_BYTES)
         starts_with_sound = head[size // 4 : size // 2].strip(b"\0")
         return {
