@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import airsift
+from airsift.commands.moves import moved_folder
 from airsift.inputs.fingerprint import with_fingerprints
 from airsift.inputs.walk import look_up
 from airsift.storage.locations import Location
@@ -54,6 +55,18 @@ def test_a_file_with_no_content_moves_with_its_folder(tmp_path, is_copy):
     failed = [row["recording"] for row in rows(out, "recordings") if row["status"] == "failed"]
     kept = ["a/day/deleted.mp3", *["a/day/empty.mp3"] * is_copy, "b/day/empty.mp3"]
     assert failed == [str(tmp_path / name) for name in kept]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "folders"),
+    [
+        ("/radio/fm/a.mp3", "/mnt/radio/fm/a.mp3", ("/radio", "/mnt/radio")),
+        ("/x/radio/a.mp3", "s3://radio/a.mp3", ("/x/radio", "s3://radio")),
+        ("/radio/a.mp3", "/radio/b.mp3", ("/radio/a.mp3", "/radio/b.mp3")),
+    ],
+)
+def test_the_folder_that_a_move_took_along(old, new, folders):
+    assert moved_folder(old, new) == folders
 
 
 def test_another_recording_of_the_same_size_is_no_move(tmp_path):

@@ -27,10 +27,10 @@ def earlier_rows(sources: Sequence[Source], done: DoneIndex, presence: Presence)
 
 
 def moved_folder(old: str, new: str) -> tuple[str, str]:
-    """The two names, less the steps with which both end."""
-    while (before := old.rpartition("/"))[1:] == (after := new.rpartition("/"))[1:] and old:
-        old, new = before[0], after[0]
-    return old, new
+    """The outermost folder that took `old` along, and its new name. Or else the two names."""
+    pairs = zip(folders_of(old), folders_of(new), strict=False)
+    alike = [(a, b) for a, b in pairs if old.removeprefix(a) == new.removeprefix(b)]
+    return alike[-1] if alike else (old, new)
 
 
 def failures_left_behind(
