@@ -16,7 +16,7 @@ RUN pip install --no-deps /source && pip check
 FROM $BASE
 COPY --from=build /opt/airsift /opt/airsift
 RUN useradd --uid 10001 --home-dir /tmp --no-create-home airsift
-ENV PATH=/opt/airsift/bin:$PATH PYTHONUNBUFFERED=1 ARROW_DEFAULT_MEMORY_POOL=system
+ENV PATH=/opt/airsift/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001:10001
 WORKDIR /tmp
 ENTRYPOINT ["airsift"]

@@ -73,6 +73,7 @@ spec:
             - name: CPUS
               valueFrom: {resourceFieldRef: {resource: limits.cpu}}
             - {name: HOME, value: /tmp}
+            - {name: ARROW_DEFAULT_MEMORY_POOL, value: system}  # the default keeps freed memory
           envFrom:
             - secretRef: {name: airsift-store, optional: true}
           resources:

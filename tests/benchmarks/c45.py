@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -68,6 +69,7 @@ def redrawn(frames, seed):
 
 def at_scale(frames, millions):
     """As `train --workers 2` fits, at its default options."""
+    warnings.filterwarnings("ignore", "Sending large graph")  # the frames that are redrawn
     with Cluster(workers=2).open(spill=True) as executor:
 
         def graph_of(seed):

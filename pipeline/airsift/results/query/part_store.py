@@ -1,7 +1,8 @@
 """The files of a snapshot, as a file system for DuckDB."""
 
+import threading
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 from fsspec import AbstractFileSystem
@@ -41,4 +42,27 @@ class PartStore(AbstractFileSystem):
         return _NEVER_CHANGES
 
     def open(self, path: str, *_: Any, **__: Any) -> Any:
-        return self._files[path].open()
+        return _SharedFile(self._files[path].open(), threading.Lock())
+
+
+class _SharedFile(threading.local):
+    """DuckDB's threads share a handle, and each seeks and then reads. So each has its position."""
+
+    def __init__(self, file: BinaryIO, lock: threading.Lock) -> None:
+        self._file, self._lock, self._position = file, lock, 0
+
+    def seek(self, position: int) -> None:
+        self._position = position
+
+    def tell(self) -> int:
+        return self._position
+
+    def read(self, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(self._position)
+            data = self._file.read(size)
+        self._position += len(data)
+        return data
+
+    def close(self) -> None:
+        self._file.close()
