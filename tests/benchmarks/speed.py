@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import av
@@ -49,28 +50,34 @@ PEERS = {
 }
 
 
-def per_added_hour(inputs, name, run, minutes=(10, 70)):
-    """CPU seconds, with start-up taken out."""
-    short, long = (run(inputs.recording(name, length)).cpu_s for length in minutes)
-    return (long - short) * 60 / (minutes[1] - minutes[0])
+def in_turn(runs, rounds):
+    """The least figure of each. They take turns, so that a machine's slow spells fall on all."""
+    return np.min([[run() for run in runs] for _ in range(rounds)], axis=0).tolist()
+
+
+def per_added_hour(inputs, name, *programs, minutes=(10, 70), rounds=3):
+    """CPU seconds of each program, with start-up taken out."""
+    paths = [inputs.recording(name, length) for length in minutes]
+    runs = [lambda run=run, path=path: run(path).cpu_s for run in programs for path in paths]
+    short, long = np.reshape(in_turn(runs, rounds), (-1, 2)).T
+    return ((long - short) * 60 / (minutes[1] - minutes[0])).tolist()
 
 
 def decoding(path):
-    command = ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", 16000, "-f", "null", "-")
-    return cost(command, cpus=ONE_CPU, repeats=3)
+    return cost(ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", 16000, "-f", "null", "-"), cpus=ONE_CPU)
 
 
 def labelling(model):
-    return lambda path: label_cost(path, "--model", model, "--workers", 1, cpus=ONE_CPU, repeats=3)
+    return lambda path: label_cost(path, "--model", model, "--workers", 1, cpus=ONE_CPU)
 
 
 def formats(inputs, _):
     title = "CPU seconds per added hour, on one pinned core"
     row = table(title, "format", "model", "ffmpeg", "airsift", "ratio", "beyond ffmpeg")
     for name in list(FORMATS)[:5]:
-        floor = per_added_hour(inputs, name, decoding)
-        for model in MODELS if name == MP3 else MODELS[:1]:
-            ours = per_added_hour(inputs, name, labelling(model))
+        models = MODELS if name == MP3 else MODELS[:1]
+        floor, *costs = per_added_hour(inputs, name, decoding, *map(labelling, models))
+        for model, ours in zip(models, costs, strict=True):
             row(name, model, floor, ours, ours / floor, ours - floor)
 
 
@@ -83,12 +90,15 @@ def peers(inputs, options):
     row = table(
         "Other tools, on MP3", "tool", "CPU s per added hour", "times ffmpeg", "times airsift"
     )
-    floor, ours = (per_added_hour(inputs, MP3, run) for run in (decoding, labelling("default")))
-    row("airsift", ours, ours / floor, 1)
-    for name, program in programs.items():
-        run = lambda path: cost([*program, path, options.yamnet], cpus=ONE_CPU)  # noqa: B023, E731
-        theirs = per_added_hour(inputs, MP3, run, (1, 30))
-        row(name, theirs, theirs / floor, theirs / ours)
+    runs = [
+        lambda path, words=words: cost([*words, path, options.yamnet], cpus=ONE_CPU)
+        for words in programs.values()
+    ]
+    floor, *costs = per_added_hour(
+        inputs, MP3, decoding, labelling("default"), *runs, minutes=(1, 30)
+    )
+    for name, theirs in zip(["airsift", *programs], costs, strict=True):
+        row(name, theirs, theirs / floor, theirs / costs[0])
 
 
 def guards(inputs, _):
@@ -97,7 +107,7 @@ def guards(inputs, _):
     path = inputs.recording(MP3, 10)
     times = [[_cpu_s(read, path) for read in (_read_carelessly, _read)] for _ in range(7)]
     careless, ours = 6 * np.min(times, axis=0)
-    job = per_added_hour(inputs, MP3, labelling("default"))
+    [job] = per_added_hour(inputs, MP3, labelling("default"))
     row(careless, ours, job, f"{(ours - careless) / job:.1%}")
 
 
@@ -144,7 +154,8 @@ def workers(inputs, _):
         "ten 1 h MP3": inputs.copies(10, seconds=3600),
     }
     for name, path in cases.items():
-        one, two = (label_cost(path, "--workers", n, cpus=CPUS[:n]).wall_s for n in (1, 2))
+        runs = [partial(label_cost, path, "--workers", n, cpus=CPUS[:n]) for n in (1, 2)]
+        one, two = in_turn([lambda run=run: run().wall_s for run in runs], rounds=2)
         row(name, one, two, one / two)
 
 
