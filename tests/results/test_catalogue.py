@@ -85,3 +85,8 @@ def test_a_job_keeps_it_up_to_date_and_a_forgotten_name_leaves_it(tmp_path, monk
     assert listed() == names[::2]
     airsift.forget(out, "c.mp3")
     assert listed() == []
+
+
+def test_stations_may_come_from_an_iterator(outs, tmp_path):
+    names = airsift.export(outs[1], tmp_path, format="vtt", station=iter(["rock"]))
+    assert sorted(names) == sorted(f"radio/rock/{day}.vtt" for day in range(1, 11))

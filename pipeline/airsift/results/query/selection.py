@@ -29,7 +29,7 @@ def listed(texts: Iterable[object]) -> str:
     return f"({', '.join(map(literal, texts))})"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Selection:
     """The recordings that meet every condition given."""
 
@@ -39,6 +39,10 @@ class Selection:
     since: str | date | None = None
     until: str | date | None = None
     """Recordings that start at this time or later are left out."""
+
+    def __post_init__(self) -> None:
+        # They are read more than once, which an iterator would not survive.
+        self.recording, self.station = as_names(self.recording), as_names(self.station)
 
     def condition(self, zone: ZoneInfo) -> str:
         """In SQL, over the columns of `recordings`."""
