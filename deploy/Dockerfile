@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t airsift .
-# Another base needs `python` 3.11 with venv, `useradd`, `sh` and the CA certificates of your store.
-ARG BASE=python:3.11-slim
+# Another base needs `python` 3.14 with venv, `useradd`, `sh` and the CA certificates of your store.
+ARG BASE=python:3.14-slim
 
 FROM $BASE AS build
 RUN python -m venv /opt/airsift

@@ -1,10 +1,11 @@
 import os
 import signal
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
 
-from tests.support.needs import require
+from tests.support.needs import missing, require
 from tests.support.servers import aws_environment, minio_server
 from tests.support.stores import locate
 
@@ -14,6 +15,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("train") and not find_spec("torch"):
+        missing("the train extra")
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ class TransientError(RecordingError):
     """One recording could not be read this time; the next run tries it again."""
 
     @classmethod
-    def unreadable(cls, cause: object) -> "TransientError":
+    def unreadable(cls, cause: object) -> TransientError:
         return cls(f"it cannot be read: {cause}")
 
 

@@ -31,7 +31,7 @@ class Spans(NamedTuple):
 
     def seconds_before(self, times: NDArray[np.floating]) -> NDArray[np.float64]:
         """How much of the time up to each of `times` the spans cover."""
-        starts, ends, _ = self.until(times.max(initial=0))
+        starts, ends, _ = self.until(float(times.max(initial=0)))
         elapsed = np.append(0, np.cumsum(ends - starts))
         span = np.searchsorted(ends, times)
         return elapsed[span] + np.maximum(times - np.append(starts, np.inf)[span], 0)

@@ -31,7 +31,7 @@ def predict(tree, columns):
 
 
 def same(a, b):
-    return all(map(np.array_equal, vars(a).values(), vars(b).values()))
+    return all(map(np.array_equal, vars(a).values(), vars(b).values(), strict=True))
 
 
 def iris():

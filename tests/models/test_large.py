@@ -2,9 +2,7 @@
 
 import subprocess
 import sys
-from importlib.util import find_spec
 
-import librosa
 import numpy as np
 import pytest
 
@@ -39,9 +37,9 @@ def rising_bed():
     return (np.tile(demo(0, 13), 10) + np.tile(demo(14, 27), 10) * gain) / (1 + gain)
 
 
+@pytest.mark.train
 def test_the_encoder_agrees_with_the_layers_of_torch(weights, large):
-    if not find_spec("torch"):
-        missing("the train extra")
+    import librosa
     import torch
     from safetensors.torch import load_file
 

@@ -15,7 +15,6 @@ from airsift.models.net.outputs import OUTPUTS, activity
 from airsift.models.net.outputs.base import Truth
 from airsift.models.net.runtime import GRAPHS
 from tests.support.media import RATE, demo
-from tests.support.needs import missing
 
 try:
     import librosa
@@ -31,26 +30,24 @@ except ImportError:
 
 
 @pytest.fixture
-def train_extra():
-    if torch is None:
-        missing("the train extra")
+def one_thread():
     torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="module")
 def pool():
-    if torch is None:
-        missing("the train extra")
     clips = [Clip(demo(0, 13), "speech", "a"), Clip(demo(13, 27), "instrumental", "b")]
     return build_pool(clips, {"speech": 4, "instrumental": 4}, 3, np.random.default_rng(0))
 
 
-@pytest.mark.usefixtures("train_extra")
+@pytest.mark.train
+@pytest.mark.usefixtures("one_thread")
 def test_the_packaged_graphs_are_those_of_the_layers():
     assert {file.name: file.read_bytes() for file in GRAPHS.iterdir()} == graphs()
 
 
-@pytest.mark.usefixtures("train_extra")
+@pytest.mark.train
+@pytest.mark.usefixtures("one_thread")
 def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
     torch.manual_seed(0)
     mel = frames_of(demo(10, 16)).mel
@@ -66,7 +63,8 @@ def test_onnxruntime_scores_as_torch_does_and_weights_come_back():
     assert all(np.array_equal(again[name], net.weights[name]) for name in again)
 
 
-@pytest.mark.usefixtures("train_extra")
+@pytest.mark.train
+@pytest.mark.usefixtures("one_thread")
 def test_a_resumed_run_ends_where_an_unbroken_one_does(pool, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(fit, "SAVE_EVERY", 2)
     checkpoint = tmp_path / "run.pt"
@@ -179,7 +177,8 @@ def test_an_output_is_not_taught_where_the_mixture_does_not_say():
         assert np.isnan(target(name, **powers))
 
 
-@pytest.mark.usefixtures("train_extra")
+@pytest.mark.train
+@pytest.mark.usefixtures("one_thread")
 def test_muon_steps_as_that_of_torch_does():
     torch.manual_seed(0)
     start, gradients = torch.randn(8, 24), torch.randn(3, 8, 24)
@@ -191,7 +190,8 @@ def test_muon_steps_as_that_of_torch_does():
     assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
 
 
-@pytest.mark.usefixtures("train_extra")
+@pytest.mark.train
+@pytest.mark.usefixtures("one_thread")
 def test_made_singing_holds_its_pitch_as_talk_does_not():
     def steady_share(samples):
         hz = librosa.yin(samples, fmin=60, fmax=600, sr=RATE, frame_length=800, hop_length=1600)

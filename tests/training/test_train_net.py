@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 
@@ -9,15 +7,14 @@ from airsift.labels import Label
 from airsift.spans import Spans
 from airsift.training.net_clips import cut
 from tests.support.media import RATE, demo, wav, write
-from tests.support.needs import missing
+
+pytestmark = pytest.mark.train
 
 HEADER = "file,start,end,label\n"
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    if not find_spec("torch"):
-        missing("the train extra")
     import torch
 
     torch.set_num_threads(1)

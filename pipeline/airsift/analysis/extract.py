@@ -36,7 +36,7 @@ class ShardFeatures:
     embeddings: NDArray[np.uint8]
 
     @classmethod
-    def join(cls, parts: Iterable["ShardFeatures"]) -> "ShardFeatures | None":
+    def join(cls, parts: Iterable[ShardFeatures]) -> ShardFeatures | None:
         """Grows in place, so that a day of them is never held twice. None if there are none."""
         buffers, last = [bytearray() for _ in fields(cls)], None
         for last in parts:
@@ -70,7 +70,7 @@ class ShardResult:
     next_shard: Shard | None
 
     @classmethod
-    def join(cls, shards: Iterable["ShardResult"]) -> "ShardResult":
+    def join(cls, shards: Iterable[ShardResult]) -> ShardResult:
         """Takes one shard at a time."""
         whole = cls(None, None, 0.0, [], None, None)
 

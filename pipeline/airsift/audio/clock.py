@@ -39,7 +39,7 @@ class Clock:
         """At the link's byte rate so far."""
         return size * self.link_audio_s / max(self.link_bytes, 1)
 
-    def past(self, run: Run) -> "Clock":
+    def past(self, run: Run) -> Clock:
         clock = replace(
             self,
             end_s=self.end_s + run.length_s,
@@ -55,14 +55,14 @@ class Clock:
     def jump_s(self, stamp_s: float) -> float:
         return stamp_s + self.offset_s - self.end_s
 
-    def restarted(self, stamp_s: float) -> "Clock":
+    def restarted(self, stamp_s: float) -> Clock:
         offset_s, former_s = self.end_s - stamp_s, self.offset_s
         return replace(self, offset_s=offset_s, former_offset_s=former_s, jumps=self.jumps + 1)
 
-    def in_doubt(self) -> "Clock":
+    def in_doubt(self) -> Clock:
         return replace(self, doubt_s=self.end_s) if self.doubt_s is None else self
 
-    def at_stamp(self, stamp_s: float, is_new: Callable[[], bool]) -> "Clock":
+    def at_stamp(self, stamp_s: float, is_new: Callable[[], bool]) -> Clock:
         """A step back is a new clock. A leap forward is lost time, unless `is_new` shows one."""
         jump_s, on_time = self.jump_s(stamp_s), replace(self, end_s=stamp_s + self.offset_s)
         if -JITTER_S <= jump_s <= limits.LONGEST_GAP_S:

@@ -1,7 +1,7 @@
 """Opening a media file, so that FFmpeg can reach nothing but that file."""
 
 import warnings
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import av
 from av.container import InputContainer
@@ -24,8 +24,6 @@ _OPTIONS = {
     "resync_size": str(2**31 - 1),  # MPEG-TS: look past any length of damage
     "merge_pmt_versions": "1",  # MPEG-TS: follow a track to its new PID
 }
-# Tags may be in any encoding. PyAV 19 allows for that itself, and refuses the option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _TELEPHONE = {"sample_rate": "8000"}
 _LIST_STARTS = (b"#extm3u", b"ffconcat", b"[playlist]", b"v=0")
 _HEAD_BYTES = 70_000
@@ -115,7 +113,7 @@ def _open(
             # The format is known only once the file is open, so every format's options are given.
             warnings.filterwarnings("ignore", "The demuxer did not use these options")
             file = cast(BinaryIO, view)
-            container = av.open(file, "r", forced, container_options=options, **_ANY_TAGS)
+            container = av.open(file, "r", forced, container_options=options)
     except av.FFmpegError as error:
         cause = f"it is not audio or video, or its header is damaged ({error.strerror})"
         raise RecordingError(cause) from None

@@ -73,7 +73,7 @@ class Link:
     def close(self) -> None:
         self.container.close()
 
-    def another(self, start: int, number: int | None = None) -> "Link":
+    def another(self, start: int, number: int | None = None) -> Link:
         file, suffix = self.whole.file, self._suffix
         number = self.number if number is None else number
         return Link(file, start, self.whole.end, suffix=suffix, number=number, mixes=self._mixes)
@@ -151,7 +151,7 @@ class Link:
                 position, pts = packet.pos, packet.pts
             yield packet
 
-    def next_capture(self, position: int) -> "Link | None":
+    def next_capture(self, position: int) -> Link | None:
         """Where the track stops and a new one starts, another capture was joined on."""
         if self.view.size - position < _LEAST_CAPTURE_BYTES:
             return None

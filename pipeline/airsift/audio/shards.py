@@ -30,7 +30,7 @@ class Shard:
         """Where its halo starts."""
         return max(self.start_s - HALO_S, 0)
 
-    def following(self, checkpoint: Checkpoint | None) -> "Shard":
+    def following(self, checkpoint: Checkpoint | None) -> Shard:
         assert self.stop_s is not None
         return Shard(self.stop_s, 2 * self.stop_s - self.start_s, checkpoint)
 

@@ -53,7 +53,7 @@ class Checkpoint:
     frame_s: float
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Checkpoint":
+    def from_json(cls, saved: dict[str, Any]) -> Checkpoint:
         """From `dataclasses.asdict`."""
         plain = cls(**saved)
         mark, approach = PacketId(*plain.mark), PacketId(*plain.approach)

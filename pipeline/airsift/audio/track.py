@@ -56,7 +56,7 @@ class Track:
             declared_s=link.length.declared_s,
         )
 
-    def __enter__(self) -> "Track":
+    def __enter__(self) -> Track:
         return self
 
     def __exit__(self, *_: object) -> None:

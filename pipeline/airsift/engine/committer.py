@@ -59,7 +59,7 @@ class Committer:
         self._ending: Future[None] = Future()
         threading.Thread(target=self._run, daemon=True).start()
 
-    def __enter__(self) -> "Committer":
+    def __enter__(self) -> Committer:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from airsift.analysis.steps import Analysis, read_errors, self_test
 from airsift.demo import DEMO_RECORDING
@@ -20,7 +20,6 @@ from airsift.errors import AirsiftError, RecordingError, StoppedError, Transient
 from airsift.inputs.sources import Source
 from airsift.storage.read_ahead import ReadAhead
 
-T = TypeVar("T")
 Answer = Callable[..., Any]
 
 DEFAULT_TIMEOUT_S = 120.0
@@ -36,6 +35,9 @@ _ENVIRONMENT = {
     # Without these, every mid-sized array is mapped, faulted in and given back.
     "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    # FFmpeg's aligned allocations cannot use fast bins, and pay to merge them. Huge pages spare
+    # the samples most misses of the page table.
+    "GLIBC_TUNABLES": "glibc.malloc.mxfast=0:glibc.malloc.hugetlb=1",
 }
 _PROGRAM = "from airsift.engine.decoder_process import main; main()"
 
@@ -51,7 +53,7 @@ class DecoderProcess:
         self.decoded_s = 0.0
         """By the step that it is running."""
 
-    def read(
+    def read[T](
         self,
         step: Callable[..., T],
         analysis: Analysis,
@@ -80,7 +82,7 @@ class DecoderProcess:
                 is_held, self._analysis = request.analysis is self._analysis, request.analysis
                 self._send(request._replace(analysis=None) if is_held else request)
                 kind, value = self._converse(answer)
-            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            except EOFError, BrokenPipeError, pickle.UnpicklingError:
                 status = self.close()
                 if self._time_left_s <= 0:
                     raise TransientError(

@@ -18,7 +18,7 @@ class Graph:
         """How many workers it can keep busy."""
 
     @classmethod
-    def of(cls, function: Callable[..., Any], *arguments: Any) -> "Graph":
+    def of(cls, function: Callable[..., Any], *arguments: Any) -> Graph:
         graph = cls()
         graph.fetch(graph.add(function, *arguments))
         return graph
@@ -35,7 +35,7 @@ class Graph:
     def keep(self, *tasks: TaskRef) -> None:
         self.kept += [task.key for task in tasks]
 
-    def again(self, outputs: list[Any]) -> "Graph":
+    def again(self, outputs: list[Any]) -> Graph:
         """Under new keys, since the scheduler remembers that the old ones failed."""
         new: dict[Any, Any] = {key: _new_key(key[0]) for key in self.tasks}
         graph = Graph(width=self.width)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import getitem
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 
@@ -13,8 +13,6 @@ from airsift.engine.decoder_process import Request
 from airsift.engine.executor import Executor
 from airsift.engine.graph import Graph
 from airsift.models.examples import Examples
-
-T = TypeVar("T")
 
 FAN_IN = 4
 
@@ -25,7 +23,7 @@ class DaskPartitions:
     """Kept results of the executor; with none, the `Examples` themselves."""
     executor: Executor | None = None
 
-    def reduce(self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
+    def reduce[T](self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
         graph, context = Graph(), self.executor and self.executor.context
         level = [graph.add(map_rows, context, summarise, part) for part in self.parts]
         while len(level) > 1:
@@ -34,7 +32,7 @@ class DaskPartitions:
         graph.fetch(*level)
         return self._compute(graph)[0]
 
-    def shuffle(
+    def shuffle[T](
         self, split: Callable[[Examples], list[Any]], combine: Callable[[list[Any]], T], n_out: int
     ) -> list[T]:
         graph, context = Graph(), self.executor and self.executor.context
@@ -50,17 +48,19 @@ class DaskPartitions:
         return list(dask.get(graph.tasks, graph.outputs))
 
 
-def map_rows(context: WorkerContext | None, step: Callable[[Any], T], rows: Any) -> T:
+def map_rows[T](context: WorkerContext | None, step: Callable[[Any], T], rows: Any) -> T:
     """A worker has more threads than CPUs, and each step at work needs scratch memory."""
     with context.pool().borrow() if context else contextlib.nullcontext():
         return step(rows)
 
 
-def reduce_summaries(context: WorkerContext | None, step: Callable[[Any], T], *summaries: Any) -> T:
+def reduce_summaries[T](
+    context: WorkerContext | None, step: Callable[[Any], T], *summaries: Any
+) -> T:
     return map_rows(context, step, list(summaries))
 
 
-def fit_share(context: WorkerContext | None, step: Callable[[Any], T], *shares: Any) -> T:
+def fit_share[T](context: WorkerContext | None, step: Callable[[Any], T], *shares: Any) -> T:
     """In a decoder process, since threads would only take such heavy steps in turn."""
     if not context:
         return step(list(shares))
@@ -68,5 +68,5 @@ def fit_share(context: WorkerContext | None, step: Callable[[Any], T], *shares: 
         return process.call(Request(_apply, None, None, (step, list(shares))))
 
 
-def _apply(_: None, __: Any, step: Callable[[Any], T], shares: list[Any]) -> T:
+def _apply[T](_: None, __: Any, step: Callable[[Any], T], shares: list[Any]) -> T:
     return step(shares)

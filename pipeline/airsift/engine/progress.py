@@ -39,7 +39,7 @@ class ProgressView:
             )
             self._task = self._bar.add_task("", total=None)
 
-    def __enter__(self) -> "ProgressView":
+    def __enter__(self) -> ProgressView:
         if self._bar:
             self._bar.start()
         return self

@@ -36,7 +36,7 @@ class Job(ABC):
     @abstractmethod
     def analysis(self) -> Analysis: ...
 
-    def for_sources(self, sources: Sequence[Source]) -> "Job":
+    def for_sources(self, sources: Sequence[Source]) -> Job:
         """As much of the job as the tasks of these recordings need."""
         return self
 
@@ -174,9 +174,7 @@ def _decode(job: Job, step: Callable[..., Any], source: Source, *arguments: Any)
             return job.read(decoder, step, source, remote, *arguments)
 
 
-def _warmed(
-    context: WorkerContext, sources: Sequence[Source]
-) -> Generator[ReadAhead | None, None, None]:
+def _warmed(context: WorkerContext, sources: Sequence[Source]) -> Generator[ReadAhead | None]:
     """Each one's reader, if it is remote. The ends of the next few are fetched meanwhile."""
     files: dict[int, ReadAhead | None] = {}
     try:

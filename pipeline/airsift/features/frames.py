@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from itertools import islice
+from itertools import batched, islice
 from typing import Self
 
 import numpy as np
@@ -70,7 +70,7 @@ def frames_of(samples: NDArray[np.floating]) -> Frames:
 def frame_blocks(samples: Iterable[Floats], most_blocks: int | None = None) -> Iterator[Frames]:
     """`BLOCK_S` seconds of frames at a time, however the samples are cut up."""
     blocks = islice(_sample_blocks(samples), most_blocks)
-    while batch := list(islice(blocks, _BLOCKS_IN_A_ROW)):
+    for batch in batched(blocks, _BLOCKS_IN_A_ROW, strict=False):
         yield from list(map(_block_frames, batch))
 
 
@@ -128,7 +128,10 @@ def _block_frames(samples: Floats) -> Frames:
 def _magnitudes(samples: Floats, hop: int, count: int) -> Floats:
     """(count, hop + 1): Hann windows of two hops."""
     windows = as_strided(samples, (count, 2 * hop), (hop * samples.itemsize, samples.itemsize))
-    return np.abs(scipy.fft.rfft(windows * _HANN[hop]))
+    with np.errstate():  # which puts the size back
+        np.setbufsize(hop)  # or numpy copies both factors into its buffers first
+        tapered = windows * _HANN[hop]
+    return np.abs(scipy.fft.rfft(tapered))
 
 
 def _row_means(rows: Floats) -> Floats:

@@ -52,7 +52,7 @@ class DateReader:
         try:
             moment = value if isinstance(value, datetime) else self._parse(str(value))
             return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).astimezone(UTC)
-        except (parser.ParserError, OverflowError):
+        except parser.ParserError, OverflowError:
             raise ValueError(f"{value} is not a date and time. {_ADVICE}.") from None
 
     def _parse(self, text: str) -> datetime:

@@ -31,7 +31,7 @@ def with_fingerprints(sources: Sequence[Source], aws: AwsSettings) -> list[Sourc
             return source._replace(fingerprint=_fingerprint(location, source.size))
         except CredentialsError:
             raise
-        except (OSError, UsageError):
+        except OSError, UsageError:
             return source
 
     return list(on_each(completed, sources, lambda source: is_url(source.name)))

@@ -83,5 +83,5 @@ def folders_of(name: str) -> Iterator[str]:
 def _may_exist(folder: str) -> bool:
     try:
         return Location(folder, is_input=True).failing_fast().info() is not None
-    except (OSError, UsageError):
+    except OSError, UsageError:
         return True

@@ -36,7 +36,7 @@ class Workbook:
     def _damage_reported(self) -> Iterator[None]:
         try:
             yield
-        except (UsageError, OSError):
+        except UsageError, OSError:
             raise
         except Exception as error:  # openpyxl lets through whatever its parsers raise
             raise UsageError(

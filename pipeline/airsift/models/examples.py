@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-T = TypeVar("T")
 
 FOLDS = 5
 
@@ -26,7 +24,7 @@ class Examples:
         fields = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*(np.concatenate(arrays, axis=-1) for arrays in fields))
 
-    def take(self, rows: NDArray[Any]) -> "Examples":
+    def take(self, rows: NDArray[Any]) -> Examples:
         """`rows` is a mask, or indices."""
         indices = np.flatnonzero(rows) if rows.dtype == bool else rows
         return Examples(*(array.take(indices, axis=-1) for array in vars(self).values()))
@@ -46,10 +44,10 @@ class Examples:
 class Partitions(Protocol):
     """`Examples` in parts, of which only summaries come back."""
 
-    def reduce(self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
+    def reduce[T](self, summarise: Callable[[Examples], T], combine: Callable[[list[T]], T]) -> T:
         """`combine` is applied to summaries and to its own results, in any grouping."""
 
-    def shuffle(
+    def shuffle[T](
         self, split: Callable[[Examples], list[Any]], combine: Callable[[list[Any]], T], n_out: int
     ) -> list[T]:
         """Splits each part `n_out` ways, and combines the n-th shares of all parts."""

@@ -21,7 +21,7 @@ class Mirror:
     """What the names of all recordings start with. It ends in a slash, or is empty."""
 
     @classmethod
-    def of(cls, db: DuckDBPyConnection, root: PathOrUrl | None = None) -> "Mirror":
+    def of(cls, db: DuckDBPyConnection, root: PathOrUrl | None = None) -> Mirror:
         """By default, below the deepest folder that holds every recording, selected or not."""
         [ends] = db.sql("SELECT min(#1), max(#1) FROM internal.every_recording").fetchall()
         pairs = zip(*((end or "").split("/")[:-1] for end in ends), strict=False)

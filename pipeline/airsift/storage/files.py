@@ -52,7 +52,7 @@ class Watched:
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):  # a damaged header points outside the file
+        except OSError, ValueError, OverflowError:  # a damaged header points outside the file
             return -1
 
     def __enter__(self) -> BinaryIO:

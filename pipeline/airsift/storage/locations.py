@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import fsspec.asyn
 from fsspec import AbstractFileSystem
@@ -26,7 +26,6 @@ from airsift.storage.s3_listing import first_key, list_objects
 from airsift.storage.stores import open_store
 
 PathOrUrl = str | os.PathLike[str]
-T = TypeVar("T")
 
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 
@@ -57,7 +56,7 @@ class Location:
     fails_fast: bool = field(default=False, compare=False)
 
     @classmethod
-    def of(cls, given: "PathOrUrl | Location") -> "Location":
+    def of(cls, given: PathOrUrl | Location) -> Location:
         return given if isinstance(given, Location) else cls(os.fspath(given))
 
     def __str__(self) -> str:
@@ -68,7 +67,7 @@ class Location:
     def __reduce__(self) -> tuple[Any, ...]:
         return Location, (self.text, self.aws, self.is_input)
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         head, chain = split_chain(self.text)
         return replace(self, text=posixpath.join(head, name) + chain)
 
@@ -109,7 +108,7 @@ class Location:
         except (ImportError, ValueError, OSError) as error:
             raise UsageError(f"{self}: {error}") from None
 
-    def resolved(self) -> "Location":
+    def resolved(self) -> Location:
         """One spelling for each file: a URL, or an absolute path with symbolic links followed."""
         if self.is_local:
             return replace(self, text=os.path.realpath(self.path))
@@ -124,14 +123,14 @@ class Location:
                 f"{self}: {role} cannot be on {self.scheme}://. Use a disk, or {known}."
             )
 
-    def as_input(self) -> "Location":
+    def as_input(self) -> Location:
         return replace(self, is_input=True)
 
-    def failing_fast(self) -> "Location":
+    def failing_fast(self) -> Location:
         """For the first look at a location, where a mistake is likelier than an outage."""
         return replace(self, fails_fast=True)
 
-    def call(self, request: Callable[[AbstractFileSystem, str], T]) -> T:
+    def call[T](self, request: Callable[[AbstractFileSystem, str], T]) -> T:
         """Every request to a store goes through here."""
         return retry(lambda: request(*self._opened), briefly=self.fails_fast)
 
@@ -153,7 +152,7 @@ class Location:
                 return {"name": self.path, "type": "directory", "size": 0}
         return None
 
-    def _look(self, request: Callable[[AbstractFileSystem, str], T]) -> T:
+    def _look[T](self, request: Callable[[AbstractFileSystem, str], T]) -> T:
         """Under a policy for one prefix, S3 refuses a key that is absent. A listing tells more."""
         try:
             return self.call(request)
@@ -218,7 +217,7 @@ class Location:
             raise
         return True
 
-    def move(self, target: "Location") -> None:
+    def move(self, target: Location) -> None:
         """At every moment the file is in one place or both. Does nothing if it is gone already."""
         if self.is_local:
             disk.move(self.path, target.path)

@@ -6,14 +6,10 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from airsift.errors import AirsiftError
 from airsift.storage.redaction import without_secrets
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 RETRY_TIMEOUT_S = 150.0
 """How long a store may stay away before a read or write is given up."""
@@ -47,7 +43,7 @@ class ExpiredError(CredentialsError):
     """The call was right, and will work with fresh credentials."""
 
 
-def retry(action: Callable[[], T], *, briefly: bool = False) -> T:
+def retry[T](action: Callable[[], T], *, briefly: bool = False) -> T:
     """Runs `action`, again with back-off while it fails in a way that may pass.
 
     Whatever a store's library raises comes out as an OSError.
@@ -111,16 +107,15 @@ def cause_of(error: BaseException) -> str:
     return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
 
 
-def on_each(
+def on_each[T, U](
     action: Callable[[T], U], items: Iterable[T], is_remote: Callable[[T], object]
 ) -> Iterator[U]:
     """As a stream and in order. A disk answers sooner than threads could share out the work."""
-    waiting = iter(items)
-    while some := list(islice(waiting, _ITEMS_AT_ONCE)):
+    for some in batched(items, _ITEMS_AT_ONCE, strict=False):
         yield from in_parallel(action, some) if any(map(is_remote, some)) else map(action, some)
 
 
-def in_parallel(action: Callable[[T], U], items: Iterable[T]) -> list[U]:
+def in_parallel[T, U](action: Callable[[T], U], items: Iterable[T]) -> list[U]:
     """For requests, which spend their time waiting."""
     threads = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:

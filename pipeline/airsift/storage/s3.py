@@ -40,7 +40,7 @@ class AwsSettings:
     """The prefixes whose keys stay off the network until a task raises `KeysNeededError`."""
 
     @classmethod
-    def for_workers(cls) -> "AwsSettings":
+    def for_workers(cls) -> AwsSettings:
         prefixes = ("", INPUT_PREFIX)
         names = [prefix + name for prefix in prefixes for name in _ENDPOINT + _REGION]
         withheld = {prefix for prefix in prefixes if _keys(os.environ, prefix)}

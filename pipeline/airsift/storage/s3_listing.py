@@ -112,7 +112,7 @@ def _read_times_quickly(fs: Any) -> None:
 def _guesses(keys: list[str], prefix: str) -> list[str]:
     """Where later groups of a page or more may start, in order: `2020/07` suggests `2020/08`."""
     last = keys[-1]
-    shared = sum(takewhile(bool, map(str.__eq__, keys[0], last)))
+    shared = sum(takewhile(bool, map(str.__eq__, keys[0], last, strict=False)))
     return [
         last[:place] + later
         for place in reversed(range(len(prefix), shared))

@@ -26,7 +26,7 @@ def open_sessions(scheme: str, url: str) -> tuple[Any, str]:
 
 
 @functools.cache
-def _sessions(scheme: str, **login: Any) -> "_Sessions":
+def _sessions(scheme: str, **login: Any) -> _Sessions:
     if scheme == "ftp":
         kind = _Ftp
     else:
@@ -57,7 +57,7 @@ class _Sessions:
         try:
             fs = fs or self._connect()
             return getattr(fs, method)(*arguments, **options)
-        except (FileNotFoundError, PermissionError):
+        except FileNotFoundError, PermissionError:
             raise
         except BaseException as error:
             broken, fs = fs, None  # a retry connects again

@@ -17,7 +17,7 @@ class Coverage(NamedTuple):
     """In epoch seconds. Both are None if no recording has an air time."""
 
     @classmethod
-    def of(cls, recordings: pa.Table) -> "Coverage":
+    def of(cls, recordings: pa.Table) -> Coverage:
         stations = pc.unique(recordings["station"])
         starts_us = recordings["aired_at"].cast(pa.int64()).cast(pa.float64(), safe=False)
         starts = pc.divide(starts_us, 1e6)

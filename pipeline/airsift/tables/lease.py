@@ -156,5 +156,5 @@ def _read(file: Location) -> dict[str, Any]:
     """Empty for a file that is damaged, or that a later job has just removed."""
     try:
         return json.loads(file.read())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}

@@ -28,7 +28,7 @@ class FileFacts(NamedTuple):
     """The CRC-32 of each block, so that a query checks just what it reads. Format 1 has none."""
 
     @classmethod
-    def of(cls, data: bytes) -> "FileFacts":
+    def of(cls, data: bytes) -> FileFacts:
         blocks = pairwise(_block_edges(len(data)))
         return cls(len(data), [zlib.crc32(memoryview(data)[start:end]) for start, end in blocks])
 

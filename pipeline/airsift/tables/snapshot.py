@@ -66,7 +66,7 @@ def latest_snapshot(out: Location) -> Snapshot | None:
             document = json.loads(gzip.decompress(_entry(out, number).read()))
         except FileNotFoundError:  # a job has moved on since the listing
             continue
-        except (gzip.BadGzipFile, zlib.error, EOFError, ValueError):
+        except gzip.BadGzipFile, zlib.error, EOFError, ValueError:
             raise AirsiftError(
                 f"{_entry(out, number)}: this list of parts is empty or damaged. Delete the folder "
                 f"{out / layout.LOG} and run the job again: it makes a new list from the tables."

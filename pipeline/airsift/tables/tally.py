@@ -32,7 +32,7 @@ class Tally:
     """The first few failed recordings, each with its error."""
 
     @classmethod
-    def of(cls, recordings: pa.Table, *, failed_names: Sequence[str] | None = None) -> "Tally":
+    def of(cls, recordings: pa.Table, *, failed_names: Sequence[str] | None = None) -> Tally:
         """`failed_names` stands in for the `recording` column."""
         ok, partial = (pc.sum(pc.equal(recordings["status"], one)) for one in ("ok", "partial"))
         tally = cls(ok=ok.as_py() or 0, partial=partial.as_py() or 0)
@@ -60,7 +60,7 @@ class Tally:
         if len(self.failures) < _MOST_EXAMPLES:
             self.failures[recording] = error
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.ok += other.ok
         self.partial += other.partial
         self.failed += other.failed

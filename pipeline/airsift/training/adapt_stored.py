@@ -25,7 +25,7 @@ from airsift.training.train_net import too_little_held_out
 def adapt_stored(sample: Sample, net: Net, tables: Snapshot) -> tuple[Adapted, dict[str, Any]]:
     """Each fold of groups is tested with a correction from the others."""
     excerpts = [one for one in sample.excerpts if _taught(one).any()]
-    labels = {Label(label) for one in excerpts for label in np.unique(one.labels[_taught(one)])}
+    labels = {Label(n) for one in excerpts for n in np.unique(one.labels[_taught(one)]).tolist()}
     if not all(any(label & heard for label in labels) for heard in (Label.SPEECH, Label.MUSIC)):
         raise UsageError(
             "The annotations need some speech and some music that can be heard. Shown only one, "

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,8 +20,6 @@ from airsift.tables.features import stored_pieces
 from airsift.tables.parts import Part
 from airsift.tables.snapshot import Snapshot
 from airsift.training.supervision import UNANNOTATED, AnnotatedFeatures
-
-T = TypeVar("T")
 
 log = logging.getLogger("airsift")
 
@@ -45,7 +42,7 @@ class ExtractJob(Job, Analysis):
         return AnnotatedFeatures.of(UNANNOTATED, ShardResult.join(shards))
 
 
-def parts_with(tables: Snapshot, wanted: Mapping[str, T]) -> Iterator[tuple[Part, dict[str, T]]]:
+def parts_with[T](tables: Snapshot, wanted: Mapping[str, T]) -> Iterator[tuple[Part, dict[str, T]]]:
     """The parts that hold any of the `wanted` recordings, each with its own."""
     for part, rows in zip(tables.parts, tables.read("recordings", ["recording"]), strict=True):
         if own := {name: wanted[name] for name in rows["recording"].to_pylist() if name in wanted}:

@@ -53,7 +53,7 @@ class AnnotatedFeatures:
     """Kept only to fit on frames, which it holds as its scores."""
 
     @classmethod
-    def of(cls, supervision: Supervision, result: ShardResult) -> "AnnotatedFeatures":
+    def of(cls, supervision: Supervision, result: ShardResult) -> AnnotatedFeatures:
         if (features := result.features) is None:
             raise RecordingError("it holds no audio that can be decoded")
         content = tick_content(features.level[: tick_count(result.end_s)], result.holes)

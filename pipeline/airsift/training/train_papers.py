@@ -73,7 +73,7 @@ def _labels_in(annotated: Sequence[Annotated]) -> list[Label]:
     present = np.unique(np.concatenate([one.spans.labels for one in annotated]))
     labels = [label for label in LEARNT_LABELS if label in present]
     if len(labels) < 2:
-        held = " and ".join(Label(label).text for label in present)
+        held = " and ".join(Label(label).text for label in present.tolist())
         raise UsageError(
             f"The annotations hold only {held}. "
             "Training needs two or more of speech, music, both and noise."

@@ -144,4 +144,5 @@ def best_tests(by_feature: Sequence[Cuts], counts: NDArray[np.int64]) -> tuple[I
     ratio *= cuts.gain >= average - _AVERAGE_GAIN_SLACK
     feature = np.argmax(ratio >= ratio.max(axis=0) - _TIE, axis=0)
     chosen = feature, np.arange(len(counts))
-    return np.where(ratio[chosen] > _TIE, feature, LEAF), Cuts(*(array[chosen] for array in cuts))
+    best = Cuts._make(array[chosen] for array in cuts)
+    return np.where(ratio[chosen] > _TIE, feature, LEAF), best

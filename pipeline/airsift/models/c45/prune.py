@@ -78,8 +78,8 @@ class _Pruner:
             children = tree.step(self.columns, rows, at)
             right = children != tree.left[at]
             # Narrow copies: a deep tree keeps every row once per level.
-            narrow = np.array([rows, at], np.int32)
-            levels.append((nodes[tree.feature[nodes] != LEAF], *narrow, right))
+            narrow_rows, narrow_at = np.array([rows, at], np.int32)
+            levels.append((nodes[tree.feature[nodes] != LEAF], narrow_rows, narrow_at, right))
             at = children
         while levels:
             self._prune_level(*levels.pop())

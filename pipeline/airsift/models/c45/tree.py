@@ -34,7 +34,7 @@ class Tree:
         return cls(np.full(nodes, LEAF), np.zeros(nodes, np.float32), np.zeros(nodes, int), counts)
 
     @classmethod
-    def join(cls, parts: Sequence["Tree"]) -> Self:
+    def join(cls, parts: Sequence[Tree]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Tree:
         feature: Indices,
         threshold: NDArray[np.floating],
         left_counts: NDArray[np.int64],
-    ) -> "Tree":
+    ) -> Tree:
         """With a test at each of the leaves `nodes`, whose children are added in order."""
         children = np.stack([left_counts, self.counts[nodes] - left_counts], axis=1)
         tree = self.join([self, self.leaves(children.reshape(-1, self.counts.shape[1]))])
@@ -54,7 +54,7 @@ class Tree:
         tree.left[nodes] = len(self) + 2 * np.arange(len(nodes))
         return tree
 
-    def grafted(self, subtrees: Mapping[int, "Tree"]) -> "Tree":
+    def grafted(self, subtrees: Mapping[int, Tree]) -> Tree:
         """With the given leaves replaced by whole trees."""
         tree, offset = self.join([self, *subtrees.values()]), len(self)
         for leaf, subtree in subtrees.items():
@@ -74,7 +74,7 @@ class Tree:
             yield nodes
             nodes = (self.left[nodes[self.feature[nodes] != LEAF], None] + np.arange(2)).ravel()
 
-    def tidied(self) -> "Tree":
+    def tidied(self) -> Tree:
         """Without the nodes that pruning cut off. Equal trees get equal arrays."""
         kept = np.concatenate(list(self.levels()))
         inner = self.feature[kept] != LEAF
@@ -104,10 +104,10 @@ class Tree:
         on_the_way = np.zeros(len(self), bool)
         on_the_way[nodes] = True
         inner = np.flatnonzero(self.feature != LEAF)
-        for node in inner[::-1]:
+        for node in inner[::-1].tolist():
             on_the_way[node] |= on_the_way[self.left[node] : self.left[node] + 2].any()
         rows_of = {0: np.arange(columns.shape[1])}
-        for node in inner[on_the_way[inner]]:
+        for node in inner[on_the_way[inner]].tolist():
             rows = rows_of.pop(node)
             right = columns[self.feature[node]].take(rows) > self.threshold[node]
             for child, goes in enumerate((~right, right), start=self.left[node]):

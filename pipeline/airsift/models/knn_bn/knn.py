@@ -87,8 +87,8 @@ def _tabulate(
     references: Examples, ordered: NDArray[np.float32], edges: NDArray[np.float32], class_count: int
 ) -> NDArray[np.int8]:
     """(`K_CHOICES`, features, squares): the vote at the centre of each square."""
-    points = np.array(list(map(standardised, references.columns, ordered)))
-    centres = np.array(list(map(_centres, edges, ordered)))
+    points = np.array(list(map(standardised, references.columns, ordered, strict=True)))
+    centres = np.array(list(map(_centres, edges, ordered, strict=True)))
     last_neighbours = np.minimum(K_CHOICES, len(references)) - 1
     ranks = np.arange(1, last_neighbours[-1] + 2)
     tables = []

@@ -33,7 +33,7 @@ class Linear:
         )
 
     @classmethod
-    def checked(cls, weights: NDArray[Any], outputs: int) -> "Linear":
+    def checked(cls, weights: NDArray[Any], outputs: int) -> Linear:
         shape = (EMBEDDING_SIZE + 1, outputs)
         if weights.shape != shape or not (np.abs(weights) < _LARGEST_WEIGHT).all():
             raise ValueError(f"the weights on its embeddings must be {shape} finite numbers")

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,9 +31,6 @@ LAST_RATE = 0.15
 """Of the peak."""
 SAVE_EVERY = 100
 FIRST_REPORT_S, LONGEST_REPORT_GAP_S = 2, 30
-
-Batch = TypeVar("Batch")
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def targets_of(truth: Truth, outputs: Sequence[str]) -> Floats:
@@ -74,7 +71,7 @@ def optimisers_of(
     return [Muon(matrices, rate), torch.optim.AdamW(rest, lr=3e-3, weight_decay=0.01, fused=True)]
 
 
-def fit(
+def fit[Module: nn.Module, Batch](
     module: Module,
     optimisers: list[torch.optim.Optimizer],
     draw: Callable[[int, Generator], Batch],

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,6 @@ from airsift.models.net.augment.pool import KINDS, ClipPool
 from airsift.models.net.model import Net
 from airsift.models.net.outputs.base import Labels
 from airsift.models.net.viterbi import Calibration, run_means
-
-AnyNet = TypeVar("AnyNet", bound=Net)
 
 
 def clip_error_rate(net: Net, pool: ClipPool) -> float | None:
@@ -27,7 +24,7 @@ def clip_error_rate(net: Net, pool: ClipPool) -> float | None:
     return round(float(np.concatenate(wrong).mean()), 4) if wrong else None
 
 
-def calibrate(net: AnyNet, scored: Sequence[tuple[Scores, Labels]]) -> AnyNet:
+def calibrate[AnyNet: Net](net: AnyNet, scored: Sequence[tuple[Scores, Labels]]) -> AnyNet:
     """`net` with each chain's probabilities fitted to how often its decoded runs are right."""
     calibrations = [net.speech_calibration, net.music_calibration]
     for chain in range(2):

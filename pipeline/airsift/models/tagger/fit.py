@@ -53,7 +53,7 @@ class Seconds(NamedTuple):
     folds: NDArray[np.intp]
     """Those of one group share a fold."""
 
-    def take(self, rows: NDArray[np.bool_]) -> "Seconds":
+    def take(self, rows: NDArray[np.bool_]) -> Seconds:
         return Seconds(
             self.embeddings[rows], self.targets[rows], self.is_contrast[rows], self.folds[rows]
         )
@@ -63,7 +63,7 @@ class Seconds(NamedTuple):
         marked = ~self.targets.any(axis=1) & ~self.is_contrast
         return [rows for rows in (self.is_contrast, marked) if rows.any()]
 
-    def of_known_classes(self) -> tuple["Seconds", NDArray[np.bool_]]:
+    def of_known_classes(self) -> tuple[Seconds, NDArray[np.bool_]]:
         """Without the classes that are in none or all of these; and which are left."""
         known = np.asarray(self.targets.any(axis=0) & ~self.targets.all(axis=0))
         return self._replace(targets=self.targets[:, known]), known
@@ -102,7 +102,7 @@ def _fit(seconds: Seconds, clusters: int, learner: Learner) -> Classifier:
     for own in seconds.without_class():
         found = _clusters(embeddings[own], clusters)
         components[own] = len(patterns) + found
-        patterns = np.pad(patterns, [(0, found.max() + 1), (0, 0)])
+        patterns = np.pad(patterns, [(0, int(found.max()) + 1), (0, 0)])
     used, components = np.unique(components, return_inverse=True)
     # The examples weigh as much as all the rest.
     weights = 1 / np.bincount(is_none)[is_none.astype(int)]

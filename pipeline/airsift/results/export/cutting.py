@@ -159,7 +159,7 @@ class ClipJob(Job):
 
     pack_s = 10.0
 
-    def for_sources(self, sources: Sequence[Source]) -> "ClipJob":
+    def for_sources(self, sources: Sequence[Source]) -> ClipJob:
         return replace(self, clips={source.name: self.clips[source.name] for source in sources})
 
     def analysis(self) -> Cutting:

@@ -6,7 +6,6 @@ label, through which the same voice, music and background run on while their fad
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,7 +21,6 @@ from airsift.models.net.augment.pool import ClipPool
 from airsift.models.net.layers import FRAMES_PER_TICK
 from airsift.models.net.outputs.base import Labels, Truth
 
-Choice = TypeVar("Choice")
 Source = tuple[str, Floats]
 """A kind, and mel power."""
 
@@ -108,7 +106,7 @@ class Mixer:
             add(self._noise(NOISE_SHARES, ticks), (spans == 0) * 1.0, 8)
         for probability, loudest_db in ((0.6, -8 if music.any() else -3), (0.25, -18)):
             if self._with_probability(probability):
-                level_db = min(rng.uniform(-42, loudest_db), bed_db - 8 * bed.any())
+                level_db = min(rng.uniform(-42, loudest_db), bed_db - 8 * bool(bed.any()))
                 add(self._noise(BACKGROUND_SHARES, ticks), np.full(len(spans), power_of(level_db)))
         for layer in layers[1:]:
             mixed(layers[0], layer, rng)
@@ -178,7 +176,7 @@ class Mixer:
     def _pick_kind(self, shares: Mapping[str, int]) -> str:
         return self._pick({kind: share for kind, share in shares.items() if kind in self.pool})
 
-    def _pick(self, shares: Mapping[Choice, int]) -> Choice:
+    def _pick[Choice](self, shares: Mapping[Choice, int]) -> Choice:
         bounds = np.cumsum(list(shares.values()))
         return list(shares)[bounds.searchsorted(self.rng.random() * bounds[-1])]
 

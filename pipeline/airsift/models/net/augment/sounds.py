@@ -17,7 +17,7 @@ def static(length: int, rng: Generator) -> Floats:
         noise[clicks] += rng.laplace(0, 10 ** rng.uniform(0.5, 1.8), len(clicks))
     if rng.random() < 0.25:
         noise *= _wander(length, rng.uniform(0.3, 4), rng.uniform(1, 5), rng)
-    return _coloured(noise, rng.uniform(-1, 0.1), rng.uniform(0, 6), rng, rng.choice([0, 6]))
+    return _coloured(noise, rng.uniform(-1, 0.1), rng.uniform(0, 6), rng, int(rng.choice([0, 6])))
 
 
 def hum(length: int, rng: Generator) -> Floats:
@@ -30,7 +30,7 @@ def hum(length: int, rng: Generator) -> Floats:
     cycle[1 : len(levels) + 1] = levels * np.exp(2j * np.pi * rng.random(len(levels)))
     phase = np.arange(length) * hz * rng.normal(1, 0.001) / SAMPLE_RATE % 1
     signal = np.interp(phase, np.arange(4096) / 4096, scipy.fft.irfft(cycle)).astype(np.float32)
-    return signal * _wander(length, rng.uniform(1, 8), rng.choice([0, 0, 1, 2]), rng)
+    return signal * _wander(length, rng.uniform(1, 8), int(rng.choice([0, 0, 1, 2])), rng)
 
 
 def tone(length: int, rng: Generator) -> Floats:
