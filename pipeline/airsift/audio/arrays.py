@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.audio import limits
-from airsift.audio.decode import Block
+from airsift.audio.decode import Block, mono_frame
 from airsift.audio.downmix import downmix
 from airsift.errors import RecordingError
 from airsift.grid import BLOCK_S
@@ -23,4 +23,6 @@ def array_blocks(samples: NDArray[np.number], rate: int) -> Iterator[Block]:
     limits.check_format(rate=rate, channels=len(channels))
     for start in range(0, channels.shape[1] * (channels.size > 0), BLOCK_S * rate):
         block = channels[:, start : start + BLOCK_S * rate]
-        yield Block(start / rate, rate, downmix(block, [""] * len(block), rate))
+        mono, frame = mono_frame(block.shape[1], rate)
+        downmix(block, [""] * len(block), rate, out=mono)
+        yield Block(start / rate, rate, mono, frame)

@@ -16,6 +16,7 @@ from airsift.audio.timeline import PlacedRun
 from airsift.audio.track import Track
 
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+_FLOATS, _MONO = av.AudioFormat("fltp"), av.AudioLayout("mono")
 
 
 class Block(NamedTuple):
@@ -23,11 +24,20 @@ class Block(NamedTuple):
     rate: int
     samples: NDArray[np.float32]
     """NaN where the file holds no usable number."""
+    frame: av.AudioFrame
+    """Whose memory the samples are, from its start. The resampler then needs no copy."""
+
+
+def mono_frame(size: int, rate: int) -> tuple[NDArray[np.float32], av.AudioFrame]:
+    """A new frame, and its samples to fill in."""
+    frame = av.AudioFrame(_FLOATS, _MONO, size)
+    frame.sample_rate = rate
+    return np.frombuffer(frame.planes[0], np.float32, size), frame
 
 
 def decoded_blocks(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Block]:
     """A packet that does not decode leaves a gap, and what follows it keeps its place."""
-    link = None
+    link = layout = None
     for run in runs:
         if link is not track.link:
             link = track.link
@@ -37,15 +47,19 @@ def decoded_blocks(track: Track, runs: Iterable[PlacedRun]) -> Iterator[Block]:
             companion.decode(run._replace(packets=packets), late_s)
         for start_s, frame in decoder.frames(run):
             limits.check_format(rate=frame.rate, channels=frame.layout.nb_channels)
-            channels, names = channels_of(frame), [one.name for one in frame.layout.channels]
+            if frame.layout != layout:
+                layout = frame.layout
+                own_names = [one.name for one in layout.channels]
+            channels, names = channels_of(frame), own_names
             if companions:
                 channels = [*channels, *(one.beside(start_s, frame) for one in companions)]
                 names = [""] * len(channels)
-            samples = downmix(channels, names, frame.rate, from_tracks=bool(companions))
+            samples, mono = mono_frame(frame.samples, frame.rate)
+            downmix(channels, names, frame.rate, out=samples, from_tracks=bool(companions))
             wanted = round((run.end_s - start_s) * frame.rate)
             if run.is_padded and wanted > max(len(samples) - LONGEST_PADDING_S * frame.rate, 0):
                 samples = samples[:wanted]
-            yield Block(start_s, frame.rate, samples)
+            yield Block(start_s, frame.rate, samples, mono)
 
 
 class _Companion:

@@ -21,6 +21,7 @@ _STEADY_DB = 0.5
 _TIMECODE_DB = 2.0
 """A lossy codec makes its level waver."""
 _PROBES = 512
+_WILD = 1e30
 _LEAST_KINSHIP = 0.1
 """Of a squared correlation. Channels that are this alike carry the same programme."""
 
@@ -28,9 +29,14 @@ Channels = Sequence[NDArray[Any]] | NDArray[Any]
 
 
 def downmix(
-    channels: Channels, names: Sequence[str], rate: int, *, from_tracks: bool = False
-) -> NDArray[np.float32]:
-    """Mono with a full scale of 1, and NaN where no channel holds a usable number.
+    channels: Channels,
+    names: Sequence[str],
+    rate: int,
+    *,
+    out: NDArray[np.float32],
+    from_tracks: bool = False,
+) -> None:
+    """Fills `out` with mono of full scale 1, and NaN where no channel holds a usable number.
 
     `from_tracks`: the first channel is a track with programme, and the others lie beside it.
     """
@@ -39,26 +45,27 @@ def downmix(
     if dtype.kind == "u":
         channels = [channel - np.float32(full_scale) for channel in channels]
 
-    def mix(channels: Channels) -> NDArray[np.float32]:
+    def mix(channels: Channels) -> None:
         if len(channels) == 1:
-            is_sound = dtype.kind == "f" or not is_data(channels[0], full_scale)
-            return _sum(channels, [is_sound / full_scale])
-        products = _products(channels, full_scale)
-        kept = _programme(channels, products, rate, full_scale, from_tracks)
-        return _sum(channels, [weight / full_scale for weight in _weights(products, names, kept)])
+            weights = [float(dtype.kind == "f" or not is_data(channels[0], full_scale))]
+        else:
+            products = _products(channels, full_scale)
+            kept = _programme(channels, products, rate, full_scale, from_tracks)
+            weights = _weights(products, names, kept)
+        _sum(channels, [weight / full_scale for weight in weights], out)
 
     with np.errstate(all="ignore"):
-        mono = mix(channels)
-        if not mono @ mono < LOUDEST_SAMPLE**2:
+        mix(channels)
+        if not out @ out < LOUDEST_SAMPLE**2:
             usable = [np.abs(channel) < LOUDEST_SAMPLE * full_scale for channel in channels]
-            mono = mix([np.where(ok, one, 0) for ok, one in zip(usable, channels, strict=True)])
-            mono[~np.any(usable, axis=0)] = np.nan
-    return mono
+            mix([np.where(ok, one, 0) for ok, one in zip(usable, channels, strict=True)])
+            out[~np.any(usable, axis=0)] = np.nan
 
 
-def _sum(channels: Channels, weights: list[float]) -> NDArray[np.float32]:
+def _sum(channels: Channels, weights: list[float], out: NDArray[np.float32]) -> None:
     if not (heard := [index for index, weight in enumerate(weights) if weight]):
-        return np.full(len(channels[0]), np.nan, np.float32)
+        out[:] = np.nan
+        return
     first, *others = heard
     if isinstance(channels, np.ndarray):  # interleaved samples convert far faster all together
         channels = list(channels.astype(np.float32, copy=False))
@@ -67,20 +74,19 @@ def _sum(channels: Channels, weights: list[float]) -> NDArray[np.float32]:
         # Mostly the weights are equal in size, and one pass adds the channel.
         ratio = np.float32(weights[index] / weights[first])
         scaled = channels[index] if abs(ratio) == 1 else channels[index] * abs(ratio)
-        out = None if mono is channels[first] else mono
         mono = (np.add if ratio > 0 else np.subtract)(mono, scaled, out, dtype=np.float32)
-    scale = np.float32(abs(weights[first]))
-    return np.multiply(mono, scale, mono if others else None, dtype=np.float32)
+    np.multiply(mono, np.float32(abs(weights[first])), out, dtype=np.float32)
 
 
 def _products(channels: Channels, full_scale: float) -> list[list[float]]:
     """The channels' covariances, from a few samples. Lists, as numpy is slow on so little."""
     step = len(channels[0]) // _PROBES | 1
     probes = np.array([channel[::step] for channel in channels], np.float64)
-    probes[~(np.abs(probes) < 1e30)] = 0
-    probes -= probes.mean(axis=1, keepdims=True)
-    products: list[list[float]] = (probes @ probes.T / (probes.shape[1] * full_scale**2)).tolist()
-    return products
+    if not np.vdot(probes, probes) < _WILD**2:
+        probes[~(np.abs(probes) < _WILD)] = 0
+    probes -= np.add.reduce(probes, axis=1, keepdims=True) / (count := probes.shape[1])
+    sums = np.vecdot(probes[:, None], probes).tolist()
+    return [[one / (count * full_scale**2) for one in row] for row in sums]
 
 
 def _programme(

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from airsift.audio.decode import Block, channels_of
+from airsift.audio.decode import Block, channels_of, mono_frame
 from airsift.audio.track import LEAST_HOLE_S
 from airsift.grid import BLOCK_S, SAMPLE_RATE
 
@@ -42,7 +42,7 @@ class Resampler:
         return self._fed / self._rate
 
     def resample(self, blocks: Iterable[Block]) -> Iterator[Samples]:
-        for start_s, rate, samples in blocks:
+        for start_s, rate, samples, frame in blocks:
             if start_s + len(samples) / rate <= self.end_s:
                 continue
             if start_s - self.end_s >= self._least_hole_s:
@@ -52,40 +52,45 @@ class Resampler:
                 self._restart(rate)
             start = round(start_s * rate)
             while self._fed < start:
-                yield from self._feed(np.zeros(min(start - self._fed, BLOCK_S * rate), np.float32))
+                yield from self._feed(self._frame_of(0, min(start - self._fed, BLOCK_S * rate)))
             samples = samples[self._fed - start :]
             if np.isnan(samples @ samples):
-                samples = self._without_nan(samples)
-            yield from self._feed(samples)
+                self._zero_nan(samples)
+            if len(samples) == frame.samples:
+                yield from self._feed(frame)
+            elif len(samples):
+                yield from self._feed(self._frame_of(samples, len(samples)))
         yield from self._drain()
 
-    def _without_nan(self, samples: Samples) -> Samples:
+    def _zero_nan(self, samples: Samples) -> None:
         unusable = np.isnan(samples)
         edges = np.flatnonzero(np.diff(unusable, prepend=False, append=False)).reshape(-1, 2)
         long_edges = edges[edges[:, 1] - edges[:, 0] >= LEAST_HOLE_S * self._rate]
         for start_s, end_s in ((self._fed + long_edges) / self._rate).tolist():
             add_hole(self.holes, start_s, end_s)
-        return np.where(unusable, np.float32(0), samples)
+        samples[unusable] = 0
+
+    def _frame_of(self, values: Samples | int, size: int) -> av.AudioFrame:
+        samples, frame = mono_frame(size, self._rate)
+        samples[:] = values
+        return frame
 
     def _restart(self, rate: int) -> None:
         second = self._fed // self._rate
         self._rate, self._fed, self._made = rate, second * rate, second * SAMPLE_RATE
         self._filter = av.AudioResampler("fltp", "mono", SAMPLE_RATE, options=_FILTER, threads=1)
 
-    def _feed(self, samples: Samples) -> Iterator[Samples]:
-        self._fed += len(samples)
-        return self._filtered(samples)
+    def _feed(self, frame: av.AudioFrame) -> Iterator[Samples]:
+        self._fed += frame.samples
+        return self._filtered(frame)
 
     def _drain(self) -> Iterator[Samples]:
         """Zeros push the last samples out of the filter."""
         if self._filter:
-            yield from self._filtered(np.zeros(self._rate // 20, np.float32))
+            yield from self._filtered(self._frame_of(0, self._rate // 20))
 
-    def _filtered(self, samples: Samples) -> Iterator[Samples]:
-        if not len(samples) or not self._filter:
-            return
-        frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
-        frame.sample_rate = self._rate
+    def _filtered(self, frame: av.AudioFrame) -> Iterator[Samples]:
+        assert self._filter
         due = math.ceil(self._fed * SAMPLE_RATE / self._rate)
         for resampled in self._filter.resample(frame):
             made = channels_of(resampled)[0]

@@ -55,7 +55,7 @@ def _first_with_programme(file: BinaryIO, suffix: str, first: Track) -> int:
 def _programme_ticks(track: Track, horizon_s: float) -> int:
     """Counts 0.1 s ticks of programme, up to `_ENOUGH_TICKS`; -1 if nothing decodes."""
     count = -1
-    for start_s, rate, samples in decoded_blocks(track, Timeline(track, None, mark_s=0)):
+    for start_s, rate, samples, _ in decoded_blocks(track, Timeline(track, None, mark_s=0)):
         tick = rate // 10
         ticks = np.nan_to_num(samples[: len(samples) // tick * tick]).reshape(-1, tick)
         count = max(count, 0) + (0 if is_timecode(samples, rate) else _count_active(ticks))
