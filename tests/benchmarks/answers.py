@@ -18,6 +18,8 @@ import numpy as np
 
 import airsift
 from airsift.storage.locations import Location
+from airsift.tables.catalogue import update_catalogue
+from airsift.tables.coverage import Coverage
 from airsift.tables.part_file import FileFacts
 from airsift.tables.parts import Part
 from airsift.tables.reading import open_tables
@@ -80,13 +82,15 @@ def with_levels(out):
     )
 
 
-def with_checksums(out):
-    """As a job would have left them, so that the queries pay for checking."""
-    parts = [
-        Part(part.name, {t: FileFacts.of(part.file(Location(out), t).read()) for t in part.files})
-        for part in open_tables(out).parts
-    ]
-    Snapshot(Location(out), 1, settings={}, parts=parts).append_to_log()
+def with_snapshot(out):
+    """As a job would have left them, so that the queries pay for checking and can skip parts."""
+    place, parts = Location(out), []
+    for part in open_tables(out).parts:
+        files = {table: FileFacts.of(part.file(place, table).read()) for table in part.files}
+        parts.append(Part(part.name, files, coverage=Coverage.of(part.read(place, "recordings"))))
+    snapshot = Snapshot(place, 1, settings={}, parts=parts)
+    snapshot.append_to_log()
+    update_catalogue(snapshot)
 
 
 def measure(out, scratch):
@@ -156,7 +160,7 @@ def main():
             days = round(options.years * 365.25)
             write_archive(out, stations=10, days=days, hour_s=options.hour_s)
             with_levels(out)
-            with_checksums(out)
+            with_snapshot(out)
         measure(out, scratch)
 
 

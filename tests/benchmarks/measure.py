@@ -1,20 +1,27 @@
 """What a command costs, and tables of the results."""
 
 import contextlib
+import math
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 from tests.support.jobs import AIRSIFT
 
 CPUS = sorted(os.sched_getaffinity(0))
 ONE_CPU = CPUS[-1:]
+SCRATCH = object()
+"""In a command, a new folder for each run."""
+
+_TURN_S = 0.4
 
 
 class Cost(NamedTuple):
@@ -22,57 +29,105 @@ class Cost(NamedTuple):
     cpu_s: float
     """Of the command and all its processes."""
     peak_mib: float
-    """Of the largest process."""
+    """Of the largest process. `compared` leaves it at 0: looking would take time from them."""
+
+
+class Program(NamedTuple):
+    command: list
+    cpus: list = ONE_CPU
+    share: float = 1.0
+    """A guess at its time, against those that it is compared with."""
+
+
+def labelling(inputs, *options, workers=1, share=1.0):
+    command = [*AIRSIFT, "label", inputs, "-o", SCRATCH, "--workers", workers, *options]
+    return Program(command, CPUS[-workers:], share)
 
 
 def cost(command, *, cpus=CPUS, repeats=1):
-    """The best of `repeats` in time. `command` may be a function that makes it anew each time."""
-    runs = [_run(command() if callable(command) else command, cpus) for _ in range(repeats)]
+    """The best of `repeats` in time."""
+    runs = [_taking_turns([Program(command, cpus)], math.inf)[0] for _ in range(repeats)]
     walls, cpu_times, peaks = zip(*runs, strict=True)
     return Cost(min(walls), min(cpu_times), max(peaks))
 
 
-def label_cost(inputs, *options, into=None, **how):
-    """Each repeat labels into a new OUT below `into`."""
-    with tempfile.TemporaryDirectory() as scratch:
+def compared(programs, *, rounds=1):
+    """Each one's mean cost, while they take short turns and the others are paused.
 
-        def command():
-            out = f"{into or scratch}/{os.urandom(4).hex()}"
-            return [*AIRSIFT, "label", inputs, "-o", out, *options]
+    A shared machine's speed can halve for seconds on end. This way all meet the same spells.
+    Of several rounds the first only warms the caches, and finds turns that end them together.
+    """
+    results = []
+    for _ in range(rounds):
+        results.append(costs := _taking_turns(programs, _TURN_S))
+        programs = [p._replace(share=c.wall_s) for p, c in zip(programs, costs, strict=True)]
+    return [Cost(*means) for means in np.mean(results[1:] or results, axis=0).tolist()]
 
-        return cost(command, **how)
+
+def _taking_turns(programs, longest_turn_s):
+    most = max(program.share for program in programs)
+    with contextlib.ExitStack() as stack:
+        runs = [_Run(program, stack) for program in programs]
+        while unfinished := [run for run in runs if not run.cost]:
+            for run in unfinished:
+                run.go_on(longest_turn_s * run.program.share / most)
+    return [run.cost for run in runs]
 
 
-def _run(command, cpus):
-    with tempfile.TemporaryFile("w+") as log:
+class _Run:
+    def __init__(self, program, stack):
+        self.program, self.cost = program, None
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
+        self._words = [scratch if word is SCRATCH else str(word) for word in program.command]
+        self._log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+        self._process, self._paused = None, []
+        self._wall_s = self._peak_mib = self._next_look_s = 0.0
+        stack.callback(lambda: _send(self._paused, signal.SIGKILL))
+
+    def go_on(self, seconds):
         started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)),
+        _send(self._paused, signal.SIGCONT)
+        self._paused = []
+        self._process = self._process or subprocess.Popen(
+            self._words,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            stderr=log,
-            preexec_fn=lambda: os.sched_setaffinity(0, cpus),
+            stderr=self._log,
+            preexec_fn=lambda: os.sched_setaffinity(0, self.program.cpus),
         )
-        peak, next_look = 0.0, 0.0
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        pid = self._process.pid
+        while not (ended := os.wait4(pid, os.WNOHANG))[0]:
             time.sleep(0.005)
-            if time.perf_counter() > next_look:
-                peak, next_look = (
-                    max(peak, largest_peak_mib(process.pid)),
-                    time.perf_counter() + 0.1,
-                )
-        wall_s = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(ended[1])
-        log.seek(0)
-        assert process.returncode == 0, log.read()[-3000:]
-    return wall_s, ended[2].ru_utime + ended[2].ru_stime, peak
+            if (turn_s := time.perf_counter() - started) > seconds:
+                self._paused = _family(pid)
+                _send(self._paused, signal.SIGSTOP)
+                break
+            if seconds == math.inf and turn_s > self._next_look_s:
+                self._peak_mib = max(self._peak_mib, largest_peak_mib(pid))
+                self._next_look_s += 0.1
+        self._wall_s += time.perf_counter() - started
+        if ended[0]:
+            self._process.returncode = os.waitstatus_to_exitcode(ended[1])
+            self._log.seek(0)
+            assert self._process.returncode == 0, self._log.read()[-3000:]
+            self.cost = Cost(self._wall_s, ended[2].ru_utime + ended[2].ru_stime, self._peak_mib)
+
+
+def _family(pid):
+    return [root := psutil.Process(pid), *root.children(recursive=True)]
+
+
+def _send(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 def largest_peak_mib(pid):
     """From /proc, since `ru_maxrss` starts at the size of the process that forked."""
     peaks = [0.0]
     with contextlib.suppress(psutil.Error, OSError):
-        for process in [root := psutil.Process(pid), *root.children(recursive=True)]:
+        for process in _family(pid):
             status = Path(f"/proc/{process.pid}/status").read_text()
             peaks += [int(kib) / 1024 for kib in re.findall(r"VmHWM:\s*(\d+)", status)]
     return max(peaks)

@@ -10,7 +10,6 @@ import os
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import av
@@ -20,7 +19,16 @@ from airsift.audio.decode import channels_of
 from airsift.audio.shards import Shard, ShardReader
 from tests.benchmarks.commands import commands
 from tests.benchmarks.inputs import FORMATS, MP3, Inputs, ffmpeg
-from tests.benchmarks.measure import CPUS, ONE_CPU, cost, label_cost, table
+from tests.benchmarks.measure import (
+    CPUS,
+    ONE_CPU,
+    SCRATCH,
+    Program,
+    compared,
+    cost,
+    labelling,
+    table,
+)
 from tests.support.jobs import AIRSIFT, part_files, put, rows
 from tests.support.media import DEMO, open_track
 from tests.support.proxy import Proxy
@@ -41,6 +49,7 @@ YAMNET = DECODED + (
     "for start in range(0, len(samples) - 15600, 7680):\n"
     "    net.set_tensor(into, samples[start : start + 15600]); net.invoke(); net.get_tensor(out)"
 )
+TWICE = ["sh", "-ec", '"$@" -o "$0/1" & "$@" -o "$0/2"; wait $!']
 PEERS = {
     "silero-vad": DECODED + "import torch, silero_vad as vad\n"
     "samples = torch.frombuffer(bytearray(raw), dtype=torch.float32)\n"
@@ -50,25 +59,20 @@ PEERS = {
 }
 
 
-def in_turn(runs, rounds):
-    """The least figure of each. They take turns, so that a machine's slow spells fall on all."""
-    return np.min([[run() for run in runs] for _ in range(rounds)], axis=0).tolist()
-
-
-def per_added_hour(inputs, name, *programs, minutes=(10, 70), rounds=3):
+def per_added_hour(inputs, name, *programs, minutes=(10, 130)):
     """CPU seconds of each program, with start-up taken out."""
     paths = [inputs.recording(name, length) for length in minutes]
-    runs = [lambda run=run, path=path: run(path).cpu_s for run in programs for path in paths]
-    short, long = np.reshape(in_turn(runs, rounds), (-1, 2)).T
+    costs = compared([program(path) for program in programs for path in paths], rounds=3)
+    short, long = np.reshape([one.cpu_s for one in costs], (-1, 2)).T
     return ((long - short) * 60 / (minutes[1] - minutes[0])).tolist()
 
 
 def decoding(path):
-    return cost(ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", 16000, "-f", "null", "-"), cpus=ONE_CPU)
+    return Program(ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", 16000, "-f", "null", "-"))
 
 
-def labelling(model):
-    return lambda path: label_cost(path, "--model", model, "--workers", 1, cpus=ONE_CPU)
+def labelling_with(model):
+    return lambda path: labelling(path, "--model", model)
 
 
 def formats(inputs, _):
@@ -76,7 +80,7 @@ def formats(inputs, _):
     row = table(title, "format", "model", "ffmpeg", "airsift", "ratio", "beyond ffmpeg")
     for name in list(FORMATS)[:5]:
         models = MODELS if name == MP3 else MODELS[:1]
-        floor, *costs = per_added_hour(inputs, name, decoding, *map(labelling, models))
+        floor, *costs = per_added_hour(inputs, name, decoding, *map(labelling_with, models))
         for model, ours in zip(models, costs, strict=True):
             row(name, model, floor, ours, ours / floor, ours - floor)
 
@@ -91,12 +95,10 @@ def peers(inputs, options):
         "Other tools, on MP3", "tool", "CPU s per added hour", "times ffmpeg", "times airsift"
     )
     runs = [
-        lambda path, words=words: cost([*words, path, options.yamnet], cpus=ONE_CPU)
+        lambda path, words=words: Program([*words, path, options.yamnet])
         for words in programs.values()
     ]
-    floor, *costs = per_added_hour(
-        inputs, MP3, decoding, labelling("default"), *runs, minutes=(1, 30)
-    )
+    floor, *costs = per_added_hour(inputs, MP3, decoding, labelling, *runs, minutes=(1, 40))
     for name, theirs in zip(["airsift", *programs], costs, strict=True):
         row(name, theirs, theirs / floor, theirs / costs[0])
 
@@ -107,7 +109,7 @@ def guards(inputs, _):
     path = inputs.recording(MP3, 10)
     times = [[_cpu_s(read, path) for read in (_read_carelessly, _read)] for _ in range(7)]
     careless, ours = 6 * np.min(times, axis=0)
-    [job] = per_added_hour(inputs, MP3, labelling("default"))
+    [job] = per_added_hour(inputs, MP3, labelling)
     row(careless, ours, job, f"{(ours - careless) / job:.1%}")
 
 
@@ -142,33 +144,33 @@ def _cpu_s(function, *arguments):
 def memory(inputs, _):
     row = table("Peak memory of the largest process", "recording", "MiB", "times the shortest")
     for name, hours in ((MP3, (0.5, 5)), ("16 kHz WAV", (0.5, 24))):
-        peaks = [label_cost(inputs.recording(name, 60 * h), "--workers", 1).peak_mib for h in hours]
+        peaks = [cost(labelling(inputs.recording(name, 60 * h)).command).peak_mib for h in hours]
         for length, peak in zip(hours, peaks, strict=True):
             row(f"{length} h, {name}", round(peak), peak / peaks[0])
 
 
 def workers(inputs, _):
-    row = table("Workers, wall seconds", "input", "one", "two", "speed-up")
-    cases = {
+    title = "Workers, wall seconds. The machine's limit is what two separate jobs gain"
+    row = table(title, "input", "one", "two", "speed-up", "the machine's limit")
+    for name, path in {
         "one 10 h MP3": inputs.recording(MP3, 600),
         "ten 1 h MP3": inputs.copies(10, seconds=3600),
-    }
-    for name, path in cases.items():
-        runs = [partial(label_cost, path, "--workers", n, cpus=CPUS[:n]) for n in (1, 2)]
-        one, two = in_turn([lambda run=run: run().wall_s for run in runs], rounds=2)
-        row(name, one, two, one / two)
+    }.items():
+        alone = labelling(path)
+        apart = Program([*TWICE, SCRATCH, *AIRSIFT, "label", path, "--workers", 1], CPUS[-2:])
+        programs = [alone, labelling(path, workers=2, share=0.55), apart]
+        one, two, both = (cost.wall_s for cost in compared(programs))
+        row(name, one, two, one / two, 2 * one / both)
 
 
 def clips(inputs, _):
-    row = table("Short recordings, one pinned core", "input", "wall s", "hours a minute")
-    cases = {
-        "28 files of 1 h": (inputs.copies(28, seconds=3600), 28, 1),
-        "10,000 clips of 10 s": (inputs.copies(10_000, seconds=10), 100_000 / 3600, 1),
-        "one clip of 1 min": (inputs.recording(MP3, 1), 1 / 60, 5),
-    }
-    for name, (path, hours, repeats) in cases.items():
-        wall_s = label_cost(path, "--workers", 1, cpus=ONE_CPU, repeats=repeats).wall_s
-        row(name, wall_s, 60 * hours / wall_s)
+    row = table("Short recordings, one pinned core", "input", "wall s", "of the long files' speed")
+    folders = inputs.copies(28, seconds=3600), inputs.copies(10_000, seconds=10)
+    long, short = compared([labelling(folders[0], share=0.8), labelling(folders[1])])
+    row("28 files of 1 h", long.wall_s, "")
+    row("10,000 clips of 10 s", short.wall_s, (long.wall_s / 28) / (short.wall_s / (1e5 / 3600)))
+    one_clip = labelling(inputs.recording(MP3, 1)).command
+    row("one clip of 1 min", cost(one_clip, cpus=ONE_CPU, repeats=5).wall_s, "")
     row("--help", cost([*AIRSIFT, "--help"], repeats=5).wall_s, "")
 
 
