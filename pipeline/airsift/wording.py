@@ -1,8 +1,8 @@
 """What messages have in common."""
 
 
-def counted(count: int, noun: str = "recording") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int) -> str:
+    return f"{count:,} recording{'s' * (count != 1)}"
 
 
 def for_terminal(name: str) -> str:

@@ -126,7 +126,8 @@ def test_only_the_parts_of_annotated_recordings_are_read(archive, tmp_path, monk
     monkeypatch.setattr(
         PartFile, "_fetch", lambda file, *span: read.add(file[1:3]) or real(file, *span)
     )
-    airsift.train(archive / "truth.csv", tmp_path / "m", kind="tagger", stored=tmp_path / "out")
+    options = {"kind": "tagger", "stored": tmp_path / "out"}
+    assert "contrast" not in str(airsift.train(archive / "truth.csv", tmp_path / "m", **options))
     assert len({part for _, part in read}) == 3
     assert len({part for name, part in read if name != "recordings"}) == 1
 

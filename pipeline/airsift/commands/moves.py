@@ -15,8 +15,7 @@ def earlier_rows(sources: Sequence[Source], done: DoneIndex, presence: Presence)
     """By the new name. A file whose earlier name may still be in use is a copy, and has none."""
     candidates = {source.name: _likeliest(source, done) for source in sources}
     rows = sorted({row for some in candidates.values() for row in some})
-    is_there = presence.of([done.names[row] for row in rows])
-    vacated = {row for row, found in zip(rows, is_there, strict=True) if found is False}
+    vacated = set(_vacated(rows, done, presence))
     moves = {}
     for name, some in candidates.items():
         if (row := next(filter(vacated.__contains__, some), None)) is not None:
@@ -37,6 +36,8 @@ def failures_left_behind(
     folders: Collection[tuple[str, str]], done: DoneIndex, presence: Presence
 ) -> list[int]:
     """Rows of files that moved with their folder, and had no content by which to know them."""
+    if not folders:
+        return []
     new_of = defaultdict(list)
     for old, new in folders:
         new_of[old].append(new)
@@ -49,6 +50,11 @@ def failures_left_behind(
             for new in new_of.get(old, ())
         )
     ]
+    return _vacated(rows, done, presence)
+
+
+def _vacated(rows: Sequence[int], done: DoneIndex, presence: Presence) -> list[int]:
+    """Those whose files are known to be gone."""
     is_there = presence.of([done.names[row] for row in rows])
     return [row for row, found in zip(rows, is_there, strict=True) if found is False]
 

@@ -86,8 +86,10 @@ class DoneIndex:
         return (name for name, row in self._row_of.items() if row != _SEEN)
 
     def unlisted_failures(self) -> list[int]:
-        rows = np.flatnonzero(self._failed).tolist()
-        return [row for row in rows if self._row_of.get(self.names[row]) == row]
+        return list(filter(self._is_unlisted, np.flatnonzero(self._failed).tolist()))
+
+    def _is_unlisted(self, row: int) -> bool:
+        return self._row_of.get(self.names[row]) == row
 
     def is_listed(self, name: str) -> bool:
         return self._row_of.get(name) == _SEEN
@@ -103,12 +105,7 @@ class DoneIndex:
         keys, order = self._by_content
         wanted = (hash(source.fingerprint), _version_key(source)) if source.fingerprint else ()
         rows = (order[keys.searchsorted(key) : keys.searchsorted(key, "right")] for key in wanted)
-        return [
-            row
-            for some in rows
-            for row in some[:_MOST_ALIKE].tolist()
-            if self._row_of.get(self.names[row]) == row
-        ]
+        return [n for some in rows for n in some[:_MOST_ALIKE].tolist() if self._is_unlisted(n)]
 
     def move(self, row: int, name: str) -> None:
         self.drop(row)
