@@ -22,6 +22,8 @@ _NOISE_FILLERS = ("aac", "aac_latm", "ac3")
 """These fill bands from a random generator. They are renewed ahead of each chunk."""
 
 _PRIMING_PACKETS = 24
+_spare_fifos: dict[int, av.AudioFifo] = {}
+"""Empty ones, for one, two and more channels. A new one grows by copying."""
 
 
 class Decoder:
@@ -30,14 +32,14 @@ class Decoder:
         self._is_capture = is_capture
         self._name = _DECODER_OF_CODEC.get(self._stated.codec.canonical_name, self._stated.name)
         self._chunk: int | None = None
-        self._fifo = av.AudioFifo()  # kept, since a new one grows by copying
         self._recent: Sequence[av.Packet] = ()
         self._open(renew=self._name in ("mp3float", *_NOISE_FILLERS))
 
     def frames(self, run: PlacedRun) -> Iterator[tuple[float, av.AudioFrame]]:
         """The run's audio as few long frames: a Python call per short frame is what costs time."""
         self._prepare(run)
-        fifo, start_s = self._fifo, run.start_s
+        start_s, channels = run.start_s, min(self._stated.channels, 3)
+        fifo = _spare_fifos.pop(channels, None) or av.AudioFifo()
         decode = self._context.decode
         packets: list[av.Packet | None] = [*run.packets, None] if run.is_last else [*run.packets]
         for packet in packets:
@@ -55,9 +57,10 @@ class Decoder:
                     fifo.write(frame)
                 except ValueError:  # the rate or the channels have changed
                     start_s = yield from _drain(fifo, start_s)
-                    fifo = self._fifo = av.AudioFifo()
+                    fifo = av.AudioFifo()
                     fifo.write(frame)
         yield from _drain(fifo, start_s)
+        _spare_fifos[channels] = fifo
 
     def _prepare(self, run: PlacedRun) -> None:
         name = self._name

@@ -14,6 +14,12 @@ from airsift.grid import BLOCK_S, SAMPLE_RATE
 Samples = NDArray[np.float32]
 
 _FILTER = {"filter_size": "16"}
+_MOST_SPARE_FILTERS = 8
+_spare_filters: dict[int, tuple[av.AudioResampler, int]] = {}
+"""By rate: a filter that holds only silence, and how many samples of it are still to come out.
+
+Making one takes as long as resampling ten seconds.
+"""
 
 
 def add_hole(holes: list[tuple[float, float]], start_s: float, end_s: float) -> None:
@@ -25,8 +31,8 @@ def add_hole(holes: list[tuple[float, float]], start_s: float, end_s: float) -> 
 class Resampler:
     """Starts at second `first_s` of the recording, and drops whatever lies before.
 
-    It is a plain FIR filter that always starts on a whole second, so two resamplers give
-    the same bits wherever they overlap, but for the later one's first few milliseconds.
+    It is a plain FIR filter that always starts on a whole second, after silence. So two resamplers
+    give the same bits wherever they overlap, but for the later one's first few milliseconds.
     """
 
     def __init__(self, first_s: int = 0, *, least_hole_s: float = LEAST_HOLE_S) -> None:
@@ -78,7 +84,19 @@ class Resampler:
     def _restart(self, rate: int) -> None:
         second = self._fed // self._rate
         self._rate, self._fed, self._made = rate, second * rate, second * SAMPLE_RATE
+        if spare := _spare_filters.pop(rate, None):
+            self._filter, held = spare
+            self._made -= held
+            return
         self._filter = av.AudioResampler("fltp", "mono", SAMPLE_RATE, options=_FILTER, threads=1)
+        silence = self._silence()
+        self._made -= silence.samples * SAMPLE_RATE // rate
+        self._made += sum(frame.samples for frame in self._filter.resample(silence))
+
+    def _silence(self) -> av.AudioFrame:
+        """Enough to fill the filter, and to leave it in the phase that it has on a whole second."""
+        least, period = self._rate // 20, self._rate // math.gcd(self._rate, SAMPLE_RATE)
+        return self._frame_of(0, least + -(self._fed + least) % period)
 
     def _feed(self, frame: av.AudioFrame) -> Iterator[Samples]:
         self._fed += frame.samples
@@ -87,7 +105,11 @@ class Resampler:
     def _drain(self) -> Iterator[Samples]:
         """Zeros push the last samples out of the filter."""
         if self._filter:
-            yield from self._filtered(self._frame_of(0, self._rate // 20))
+            yield from self._filtered(silence := self._silence())
+            held = (self._fed + silence.samples) * SAMPLE_RATE // self._rate - self._made
+            if len(_spare_filters) >= _MOST_SPARE_FILTERS:
+                _spare_filters.clear()
+            _spare_filters[self._rate], self._filter = (self._filter, held), None
 
     def _filtered(self, frame: av.AudioFrame) -> Iterator[Samples]:
         assert self._filter

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from airsift.features.frames import Floats, Frames
+from airsift.features.mirror import mirrored
 from airsift.grid import SHORT_FRAMES_PER_S as SECOND
 
 AMR_FRAMES = SECOND // 2
@@ -84,7 +85,7 @@ def _variation(values: Floats, frames: int) -> NDArray[np.float64]:
 
 def _seconds_around(values: Floats) -> Floats:
     """(100, frames): a view whose column i is the second around frame i."""
-    padded = np.pad(values, (SECOND // 2, SECOND // 2 - 1), "symmetric")
+    padded = mirrored(values, SECOND // 2, SECOND // 2 - 1)
     return sliding_window_view(padded, len(values))
 
 

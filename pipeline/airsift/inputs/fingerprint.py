@@ -46,7 +46,7 @@ def _fingerprint(location: Location, size: int) -> str:
 
     sample = read(size // 2, size // 2 + _SAMPLE_BYTES) if size > _WHOLE_BYTES else b""
     # Dead air, a test tone or padding is alike in different recordings: all of those is read.
-    if len(zlib.compress(sample[:_PROBE_BYTES], 1)) > _LEAST_ENTROPY * _PROBE_BYTES:
+    if sample and len(zlib.compress(sample[:_PROBE_BYTES], 1)) > _LEAST_ENTROPY * _PROBE_BYTES:
         digest.update(sample)
     else:
         for start in range(0, size, _BLOCK_BYTES):

@@ -83,9 +83,13 @@ def stage(
     A table of spans that is unchanged may be given as its file of today's format.
     """
     name = layout.new_part_name()
-    files = {t: one if isinstance(one, bytes) else _parquet(one) for t, one in rows.items()}
-    in_parallel(lambda t: (out / layout.part_path(t, name, layout.STAGING)).write(files[t]), files)
-    facts = {table: FileFacts.of(data) for table, data in files.items()}
+
+    def write(table: str) -> FileFacts:
+        data = one if isinstance(one := rows[table], bytes) else _parquet(one)
+        (out / layout.part_path(table, name, layout.STAGING)).write(data)
+        return FileFacts.of(data)
+
+    facts = dict(zip(rows, in_parallel(write, rows), strict=True))
     return Part(name, facts, origin=origin, staged=True, coverage=Coverage.of(rows["recordings"]))
 
 

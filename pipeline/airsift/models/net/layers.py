@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from airsift.features.frames import MEL_BANDS, Floats
+from airsift.features.mirror import mirrored
 from airsift.grid import LONG_FRAMES_PER_S, TICKS_PER_S
 
 FRAMES_PER_TICK = LONG_FRAMES_PER_S // TICKS_PER_S
@@ -81,7 +82,7 @@ def net_input(mel: Floats) -> Floats:
 def _moving_mean(values: Floats, reach: int) -> Floats:
     """Along axis 1. Running sums would be no faster, and lose quiet sound after loud."""
     ticks = values.shape[1]
-    padded = np.pad(values, [(0, 0), (reach, reach), (0, 0), (0, 0)], "symmetric")
+    padded = mirrored(values, reach, reach, axis=1)
     total = padded[:, :ticks].copy()
     for shift in range(1, 2 * reach + 1):
         total += padded[:, shift : shift + ticks]

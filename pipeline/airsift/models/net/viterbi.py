@@ -35,12 +35,12 @@ def viterbi(
     ticks = len(log_odds)
     if not (log_odds > 0).any():  # as for most tags in most recordings
         return np.zeros(ticks, bool)
-    costs = np.broadcast_to(np.asarray(switch_cost, np.float32), ticks)
+    costs = np.full(ticks, switch_cost, np.float32)
     lead = np.fromiter(_leads(np.asarray(log_odds, np.float32), costs), np.float32, ticks)
     # A tick whose lead exceeds the next switch's cost is settled whatever follows;
     # any other takes the state of the tick after it.
-    settled = np.flatnonzero(np.append(np.abs(lead[:-1]) > costs[1:], True))
-    return np.repeat(lead[settled] > 0, np.diff(settled, prepend=-1))
+    settled = np.concatenate((np.abs(lead[:-1]) > costs[1:], [True])).nonzero()[0]
+    return (lead[settled] > 0).repeat(settled - np.concatenate(([-1], settled[:-1])))
 
 
 def _leads(log_odds: NDArray[np.float32], costs: NDArray[np.float32]) -> Iterator[float]:

@@ -1,6 +1,6 @@
 """What an output is: how a training mixture teaches it, and which tags it gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airsift.features.frames import Floats
+from airsift.labels import Label
 
 Labels = NDArray[np.int8]
 
@@ -37,3 +38,8 @@ class Output:
     """The net scores a quantity in this unit. Without one it scores log-odds."""
     tags: Callable[[Floats, Labels], dict[str, Floats]] | None = None
     """From a recording's scores and final labels: each tag's confidence per tick, or else 0."""
+
+
+def is_one_of(labels: Labels, some: Sequence[Label]) -> NDArray[np.bool_]:
+    """`np.isin` takes ten times as long on a clip."""
+    return np.logical_or.reduce(labels == np.array(some, np.int8)[:, None])

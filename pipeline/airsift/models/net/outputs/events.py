@@ -6,7 +6,7 @@ import numpy as np
 
 from airsift.features.frames import Floats
 from airsift.labels import Label
-from airsift.models.net.outputs.base import Labels, Output, Truth
+from airsift.models.net.outputs.base import Labels, Output, Truth, is_one_of
 from airsift.models.net.viterbi import run_means, sigmoid, viterbi
 
 AUDIBLE_SHARE = 0.06
@@ -24,9 +24,10 @@ def _target(kinds: tuple[str, ...], doubtful: tuple[str, ...], truth: Truth) -> 
 def _tags(
     tag: str, within: tuple[Label, ...], log_odds: Floats, labels: Labels
 ) -> dict[str, Floats]:
-    allowed = np.isin(labels, within)
+    allowed = is_one_of(labels, within)
     evidence = np.where(allowed, np.clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS), -MAX_LOG_ODDS)
-    present = viterbi(evidence, SWITCH_COST) & allowed
+    if not (present := viterbi(evidence, SWITCH_COST) & allowed).any():
+        return {tag: np.zeros_like(evidence)}
     return {tag: sigmoid(run_means(evidence, present)) * present}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from airsift.features.frames import Floats
 from airsift.labels import Label
-from airsift.models.net.outputs.base import Labels, Output, Truth
+from airsift.models.net.outputs.base import Labels, Output, Truth, is_one_of
 from airsift.models.net.viterbi import run_means, sigmoid, viterbi
 
 MAX_LOG_ODDS = 4.0
@@ -19,7 +19,7 @@ def _target(truth: Truth) -> Floats:
 
 def _tags(log_odds: Floats, labels: Labels) -> dict[str, Floats]:
     """Between them they cover `speech` and `both`."""
-    talk = np.isin(labels, (Label.SPEECH, Label.BOTH))
+    talk = is_one_of(labels, (Label.SPEECH, Label.BOTH))
     evidence = np.clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS) * talk
     # Whoever talks after a break owes nothing to whoever talked before it.
     is_female = viterbi(evidence, np.float32(SWITCH_COST) * talk)
