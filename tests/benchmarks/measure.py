@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,37 +81,47 @@ class _Run:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
         self._words = [scratch if word is SCRATCH else str(word) for word in program.command]
         self._log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
-        self._process, self._paused = None, []
-        self._wall_s = self._peak_mib = self._next_look_s = 0.0
-        stack.callback(lambda: _send(self._paused, signal.SIGKILL))
+        self._process, self._family = None, []
+        self._wall_s = self._peak_mib = 0.0
+        stack.callback(lambda: _send(self._family, signal.SIGKILL))
 
     def go_on(self, seconds):
+        """It sleeps meanwhile, since a job on every core would pay for any polling."""
         started = time.perf_counter()
-        _send(self._paused, signal.SIGCONT)
-        self._paused = []
-        self._process = self._process or subprocess.Popen(
+        _send(self._family, signal.SIGCONT)
+        if not self._process:
+            self._start()
+        if seconds == math.inf:
+            while not self._ends_within(0.1):
+                self._peak_mib = max(self._peak_mib, largest_peak_mib(self._process.pid))
+        has_ended = self._ends_within(0 if seconds == math.inf else seconds)
+        if not has_ended:
+            _send(self._family, signal.SIGSTOP)
+        self._wall_s += time.perf_counter() - started
+        if has_ended:
+            _, status, used = self._exit.result()
+            self._process.returncode = os.waitstatus_to_exitcode(status)
+            self._log.seek(0)
+            assert self._process.returncode == 0, self._log.read()[-3000:]
+            self.cost = Cost(self._wall_s, used.ru_utime + used.ru_stime, self._peak_mib)
+        else:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                self._family = _family(self._process.pid)  # it may have grown
+            _send(self._family, signal.SIGSTOP)
+
+    def _start(self):
+        self._process = subprocess.Popen(
             self._words,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=self._log,
             preexec_fn=lambda: os.sched_setaffinity(0, self.program.cpus),
         )
-        pid = self._process.pid
-        while not (ended := os.wait4(pid, os.WNOHANG))[0]:
-            time.sleep(0.005)
-            if (turn_s := time.perf_counter() - started) > seconds:
-                self._paused = _family(pid)
-                _send(self._paused, signal.SIGSTOP)
-                break
-            if seconds == math.inf and turn_s > self._next_look_s:
-                self._peak_mib = max(self._peak_mib, largest_peak_mib(pid))
-                self._next_look_s += 0.1
-        self._wall_s += time.perf_counter() - started
-        if ended[0]:
-            self._process.returncode = os.waitstatus_to_exitcode(ended[1])
-            self._log.seek(0)
-            assert self._process.returncode == 0, self._log.read()[-3000:]
-            self.cost = Cost(self._wall_s, ended[2].ru_utime + ended[2].ru_stime, self._peak_mib)
+        self._family = [psutil.Process(self._process.pid)]
+        self._exit = ThreadPoolExecutor(1).submit(os.wait4, self._process.pid, 0)
+
+    def _ends_within(self, seconds):
+        return bool(wait([self._exit], seconds).done)
 
 
 def _family(pid):

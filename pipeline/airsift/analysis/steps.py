@@ -15,6 +15,7 @@ from airsift.audio.select_track import open_programme
 from airsift.audio.shards import Shard, ShardReader, whole_chunks
 from airsift.audio.track import Track
 from airsift.errors import TransientError
+from airsift.grid import CHUNK_S
 from airsift.models.base import Model
 from airsift.models.file import model_from_bytes
 from airsift.storage.files import Watched
@@ -74,6 +75,8 @@ class Splitting(NamedTuple):
             # Each lane starts once those before it are indexed, and so gets less than they do.
             lane_s = left_s * INDEXING_COST / (1 - (1 - INDEXING_COST) ** ways)
             even_s = max(lane_s / math.ceil(lane_s / LONGEST_SHARD_S), SHORTEST_SHARD_S)
+            if ways == self.ways > 1:  # the first lane's decoder has yet to start
+                even_s -= even_s % CHUNK_S
             seconds = whole_chunks(min(self.shard_seconds or even_s, expected_s))
             count = max(round(lane_s / seconds), 1) if ways > 1 else math.ceil(left_s / seconds)
             yield count, seconds
