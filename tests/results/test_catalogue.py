@@ -49,6 +49,14 @@ def test_an_export_has_the_names_and_tiers_of_the_whole_out(outs, tmp_path, open
     assert files == exported(outs[1], tmp_path / "whole")
 
 
+def test_a_view_and_a_report_each_read_recordings_once(outs, tmp_path, monkeypatch):
+    tables, fetch = [], PartFile._fetch
+    monkeypatch.setattr(PartFile, "_fetch", lambda f, *a: tables.append(f.table) or fetch(f, *a))
+    airsift.query(outs[0], "FROM shares_by_month")
+    airsift.report(outs[0], tmp_path / "all.html")
+    assert 2 * 22 <= tables.count("recordings") <= 4 * 22  # its footer, then its rows
+
+
 def test_a_report_counts_the_whole_out(outs, tmp_path, opened):
     airsift.report(outs[0], tmp_path / "parts.html", **DAY)
     assert len(opened) == 1

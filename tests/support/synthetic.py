@@ -1,6 +1,7 @@
 """Output tables that no audio was labelled for: a few rows by hand, or years of invented radio."""
 
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -170,6 +171,7 @@ def _invent(rng, station, talk, hours, hour_s):
         "station": pa.repeat(station, len(hours)),
         "aired_at": _instants(hours * 3600),
         "model": pa.repeat("synthetic", len(hours)),
+        "source_fingerprint": [sha256(name.encode()).hexdigest()[:24] for name in names.tolist()],
         **{f"{name}_s": pa.array(seconds, mask=failed) for name, seconds in totals.items()},
     }
     return {"recordings": pa.table(recordings), "segments": pa.table(segments).filter(kept)}

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -40,7 +40,7 @@ _NO_SURPRISES = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
-_FRUGAL = {"memory_limit": "1GB", "threads": min(4, os.cpu_count() or 1)}
+_FRUGAL: dict[str, Any] = {"memory_limit": "1GB", "threads": min(4, os.cpu_count() or 1)}
 _NOT_THE_CALLERS_FAULT = (duckdb.IOException, duckdb.OutOfMemoryException)
 _OWN_ERROR = re.compile(r"\b(?:DamagedPart|Airsift|Usage)Error: (.*)")
 """DuckDB passes on only the text of what `PartStore` raises."""
@@ -65,15 +65,15 @@ def connect(
     try:
         if isinstance(only_for, Selection):
             snapshot, unopened = _selected(snapshot, only_for.wanted(zone))
-            with _database(snapshot, names, zone, _FRUGAL) as db:
+            with _database(snapshot, names, zone, for_selection=True) as db:
                 _narrow(db, only_for.condition(zone), unopened)
                 yield db
             return
         if only_for and len(snapshot.parts) > catalogue.FEW_PARTS:
-            with _database(replace(snapshot, parts=[]), names, zone, {}) as empty:
+            with _database(replace(snapshot, parts=[]), names, zone) as empty:
                 parts = needed_parts(empty, names, snapshot.parts, zone, *only_for)
             snapshot = replace(snapshot, parts=parts)
-        with _database(snapshot, names, zone, {}) as db:
+        with _database(snapshot, names, zone) as db:
             yield db
     except duckdb.Error as error:
         if found := _OWN_ERROR.search(str(error)):
@@ -84,9 +84,10 @@ def connect(
 
 @contextmanager
 def _database(
-    snapshot: Snapshot, names: Collection[str], zone: ZoneInfo, limits: Mapping[str, Any]
+    snapshot: Snapshot, names: Collection[str], zone: ZoneInfo, *, for_selection: bool = False
 ) -> Iterator[DuckDBPyConnection]:
     store, all_alike = PartStore(snapshot), all(p.version == FORMAT_VERSION for p in snapshot.parts)
+    limits = _FRUGAL if for_selection else {}
     with (
         tempfile.TemporaryDirectory(prefix="airsift-") as scratch,
         duckdb.connect(config={**_NO_SURPRISES, **limits, "temp_directory": scratch}) as db,
@@ -101,7 +102,9 @@ def _database(
         wanted |= {"recordings"} if views else set()
         db.register_filesystem(store)
         for table in filter(wanted.__contains__, SCHEMAS):
-            _attach(db, table, store.paths(table), all_alike=all_alike)
+            # These scan `recordings` many times, and each scan would fetch every part again.
+            kind = "TABLE" if table == "recordings" and (views or for_selection) else "VIEW"
+            _attach(db, kind, table, store.paths(table), all_alike=all_alike)
         add_views(db, views)
         yield db
 
@@ -155,12 +158,14 @@ def add_views(db: DuckDBPyConnection, names: Collection[str]) -> None:
         db.execute(f"CREATE VIEW {name} AS {VIEWS[name]}")
 
 
-def _attach(db: DuckDBPyConnection, table: str, paths: list[str], *, all_alike: bool) -> None:
+def _attach(
+    db: DuckDBPyConnection, kind: str, table: str, paths: list[str], *, all_alike: bool
+) -> None:
     db.from_arrow(SCHEMAS[table].empty_table()).create(f"internal.no_{table}")
     rows = f"FROM internal.no_{table}"
     if paths:
         files = f"read_parquet([{', '.join(map(literal, paths))}], union_by_name = {not all_alike})"
         # Older parts, and tables that another tool rewrote, lack some columns.
         rows = f"FROM {files}" if all_alike else f"{rows} UNION ALL BY NAME FROM {files}"
-    db.execute(f"CREATE VIEW internal.{table} AS {rows}")
+    db.execute(f"CREATE {kind} internal.{table} AS {rows}")
     db.execute(f"CREATE VIEW {table} AS FROM internal.{table}")

@@ -12,7 +12,8 @@ IS_DATED = f"aired_at BETWEEN TIMESTAMPTZ '{FIRST_YEAR}-01-01' AND TIMESTAMPTZ '
 REPEATS = f"""
     WITH copies AS (
         SELECT recording, duration_s AS repeated_s
-        FROM recordings WHERE source_fingerprint IS NOT NULL AND duration_s > 0
+        FROM recordings WHERE duration_s > 0 AND source_fingerprint IN (
+            SELECT source_fingerprint FROM recordings GROUP BY ALL HAVING count(*) > 1)
         WINDOW alike AS (PARTITION BY source_fingerprint, speech_s, music_s, both_s),
                on_station AS (PARTITION BY source_fingerprint, speech_s, music_s, both_s, station),
                at_once AS (PARTITION BY source_fingerprint, speech_s, music_s, both_s, station,
