@@ -9,7 +9,7 @@ resources: [base]
 images:
   - name: airsift
     newName: registry.example.org/airsift
-    newTag: 0.4.0
+    newTag: 0.5.0
 
 configMapGenerator:
   - name: airsift-job
