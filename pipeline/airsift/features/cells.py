@@ -37,7 +37,7 @@ def median(values: Floats) -> Floats:
 
 def max_to_median(values: Floats, *, least_median: float) -> Floats:
     """`least_median` is the feature's smallest step, and keeps the ratio finite in silence."""
-    return values.max(axis=-1) / np.maximum(median(values), least_median)
+    return np.divide(values.max(axis=-1), np.maximum(median(values), least_median))
 
 
 def high_and_low_shares(energy: Floats) -> tuple[Floats, Floats]:

@@ -71,9 +71,8 @@ class C45Frames(C45, FrameModel):
         for _ in range(2):
             smoothed = scipy.ndimage.uniform_filter1d(smoothed, SMOOTHING_TICKS, axis=0)
         probabilities = np.exp(smoothed, dtype=np.float32)
-        return prediction_of(
-            probabilities / probabilities.sum(axis=1, keepdims=True), self.labels, options
-        )
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return prediction_of(probabilities, self.labels, options)
 
 
 class C45Rows(C45, PieceModel):

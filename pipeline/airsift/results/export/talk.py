@@ -63,7 +63,7 @@ def _lasting_power(level_db: Floats) -> Floats:
         sliding_window_view(np.pad(level_db, (ticks - 1, 0), "edge"), len(level_db)).max(axis=0)
         for ticks in _PAUSE_TICKS
     ]
-    return 10 ** (np.mean(loudest, axis=0) / 10)
+    return np.power(10, np.mean(loudest, axis=0) / 10, dtype=np.float32)
 
 
 def _edges_at_pauses(start: int, end: int, longest: int, power: Floats) -> list[int]:

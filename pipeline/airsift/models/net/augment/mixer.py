@@ -99,7 +99,7 @@ class Mixer:
             add(self._talk(ticks), talk * 1.0, 3)
         if music.any():
             alone_db = rng.choice([bed_db, rng.uniform(min(bed_db, 3), 3), rng.uniform(-4, 3)])
-            gains = np.where(bed, power_of(bed_db), power_of(alone_db)) * music
+            gains = np.where(bed, power_of(bed_db), power_of(float(alone_db))) * music
             source = self._bed(ticks) if bed.any() else self._music(ticks)
             add(source, gains, int(rng.integers(1, 25)))
         if not spans.all() and (not layers or self._with_probability(0.6)):
