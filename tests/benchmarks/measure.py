@@ -1,7 +1,6 @@
 """What a command costs, and tables of the results."""
 
 import contextlib
-import math
 import os
 import re
 import signal
@@ -47,7 +46,7 @@ def labelling(inputs, *options, workers=1, share=1.0):
 
 def cost(command, *, cpus=CPUS, repeats=1):
     """The best of `repeats` in time."""
-    runs = [_taking_turns([Program(command, cpus)], math.inf)[0] for _ in range(repeats)]
+    runs = [_alone(Program(command, cpus)) for _ in range(repeats)]
     walls, cpu_times, peaks = zip(*runs, strict=True)
     return Cost(min(walls), min(cpu_times), max(peaks))
 
@@ -60,18 +59,23 @@ def compared(programs, *, rounds=1):
     """
     results = []
     for _ in range(rounds):
-        results.append(costs := _taking_turns(programs, _TURN_S))
+        results.append(costs := _taking_turns(programs))
         programs = [p._replace(share=c.wall_s) for p, c in zip(programs, costs, strict=True)]
     return [Cost(*means) for means in np.mean(results[1:] or results, axis=0).tolist()]
 
 
-def _taking_turns(programs, longest_turn_s):
+def _alone(program):
+    with contextlib.ExitStack() as stack:
+        return _Run(program, stack).to_the_end()
+
+
+def _taking_turns(programs):
     most = max(program.share for program in programs)
     with contextlib.ExitStack() as stack:
         runs = [_Run(program, stack) for program in programs]
         while unfinished := [run for run in runs if not run.cost]:
             for run in unfinished:
-                run.go_on(longest_turn_s * run.program.share / most)
+                run.take_turn(_TURN_S * run.program.share / most)
     return [run.cost for run in runs]
 
 
@@ -82,32 +86,37 @@ class _Run:
         self._words = [scratch if word is SCRATCH else str(word) for word in program.command]
         self._log = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         self._process, self._family = None, []
-        self._wall_s = self._peak_mib = 0.0
+        self._wall_s = 0.0
         stack.callback(lambda: _send(self._family, signal.SIGKILL))
 
-    def go_on(self, seconds):
+    def to_the_end(self):
+        started, peak_mib = time.perf_counter(), 0.0
+        self._start()
+        while not self._ends_within(0.1):
+            peak_mib = max(peak_mib, largest_peak_mib(self._process.pid))
+        return self._cost(time.perf_counter() - started, peak_mib)
+
+    def take_turn(self, seconds):
         """It sleeps meanwhile, since a job on every core would pay for any polling."""
         started = time.perf_counter()
         _send(self._family, signal.SIGCONT)
         if not self._process:
             self._start()
-        if seconds == math.inf:
-            while not self._ends_within(0.1):
-                self._peak_mib = max(self._peak_mib, largest_peak_mib(self._process.pid))
-        has_ended = self._ends_within(0 if seconds == math.inf else seconds)
-        if not has_ended:
-            _send(self._family, signal.SIGSTOP)
+        if self._ends_within(seconds):
+            self.cost = self._cost(self._wall_s + time.perf_counter() - started, 0.0)
+            return
+        _send(self._family, signal.SIGSTOP)
         self._wall_s += time.perf_counter() - started
-        if has_ended:
-            _, status, used = self._exit.result()
-            self._process.returncode = os.waitstatus_to_exitcode(status)
-            self._log.seek(0)
-            assert self._process.returncode == 0, self._log.read()[-3000:]
-            self.cost = Cost(self._wall_s, used.ru_utime + used.ru_stime, self._peak_mib)
-        else:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                self._family = _family(self._process.pid)  # it may have grown
-            _send(self._family, signal.SIGSTOP)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self._family = _family(self._process.pid)  # it may have grown
+        _send(self._family, signal.SIGSTOP)
+
+    def _cost(self, wall_s, peak_mib):
+        _, status, used = self._exit.result()
+        self._process.returncode = os.waitstatus_to_exitcode(status)
+        self._log.seek(0)
+        assert self._process.returncode == 0, self._log.read()[-3000:]
+        return Cost(wall_s, used.ru_utime + used.ru_stime, peak_mib)
 
     def _start(self):
         self._process = subprocess.Popen(
